@@ -73,11 +73,12 @@ async def measure(folder, options):
                 f"{count} clusters, restarted: {seen['GET']} reads in {time.monotonic() - started:.0f} s, "
                 f"{seen.total() - seen['GET'] - seen['429']} writes, {seen['429']} throttled"
             )
-            cpu = await usage.cpu()
+            cpu, passes = await usage.cpu(), await usage.passes()
             await asyncio.sleep(options.resync)
             share, memory = (await usage.cpu() - cpu) / options.resync, await usage.mebibytes()
             yield (
-                f"{count} clusters at rest: {await usage.value('azurecluster_ready'):.0f} Ready, {memory:.0f} MiB, "
+                f"{count} clusters at rest: {await usage.value('azurecluster_ready'):.0f} Ready, "
+                f"{await usage.passes() - passes:.0f} passes, {memory:.0f} MiB, "
                 f"{share:.1%} of a core, which is {share * options.resync / count * 1000:.0f} ms a cluster and resync"
             )
             simulator.throttle.time_scale = scale
