@@ -1,9 +1,12 @@
+import json
+import sys
 from uuid import uuid4
 
 import pytest
 
 from controller.clients.kube import MERGE_PATCH
 from controller.sandbox.arm.tokens import TENANT_ID
+from controller.sandbox.management import write_kubeconfig
 from tests.support.cluster import API, APPLY
 from tests.support.examples import patched
 from tests.support.keys import rsa_certificate_with_key
@@ -98,6 +101,35 @@ async def test_the_operators_own_identity_is_not_lent_unless_asked(own_cluster, 
     await own_cluster.apply("network-only")
     await own_cluster.stalled("IdentityUnusable", "spec.identityRef: is required")
     assert not azure.calls
+
+
+async def test_an_operator_with_rights_in_one_namespace(sandbox, cluster, operator, identity, tmp_path):
+    namespace, cluster.operator = cluster.namespace, operator.label
+    account = f"--serviceaccount={namespace}:narrow"
+    for command in (
+        f"serviceaccount narrow -n {namespace}",
+        f"rolebinding narrow -n {namespace} --clusterrole=azurecluster {account}",
+        f"rolebinding {namespace} -n azurecluster-system --role=azurecluster {account}",
+        f"clusterrole {namespace} --verb=list --resource=azureclusters",
+        f"clusterrolebinding {namespace} --clusterrole={namespace} {account}",
+    ):
+        await sandbox.kubectl("create", *command.split())
+    server = json.loads(await sandbox.kubectl("config", "view", "--flatten", "-o=json"))["clusters"][0]["cluster"]
+    token = await sandbox.kubectl("create", "token", "narrow", "-n", namespace)
+    kubeconfig = write_kubeconfig(tmp_path / "kubeconfig", server, token.strip())
+    operator.child, _ = await sandbox.start_operator(
+        f"--namespace={namespace}",
+        f"--selector=operator={operator.label}",
+        log=operator.label,
+        command=("env", f"KUBECONFIG={kubeconfig}", sys.executable, "-m", "controller", "run"),
+    )
+    await cluster.apply("network-only", identityRef={"name": "team", "namespace": "azurecluster-system"})
+    await cluster.stalled("IdentityUnusable", 'cannot get resource "azureclusteridentities"')
+    await identity(type="WorkloadIdentity")
+    await cluster.converge(identityRef={"namespace": None})
+    await cluster.delete()
+    deleted = await sandbox.kubectl("delete", "azureclusteridentity", "team", "-n", namespace, "--timeout=60s")
+    assert "deleted" in deleted
 
 
 async def test_31_a_rotated_secret_and_then_another_type_are_used_with_no_restart(cluster, azure, identity, client_id):

@@ -2,8 +2,6 @@
 
 import re
 
-from controller.sandbox.arm.wire import type_of
-
 TYPES = {
     "nsg": "Microsoft.Network/networkSecurityGroups",
     "routes": "Microsoft.Network/routeTables",
@@ -23,7 +21,6 @@ TYPES = {
     "disk": "Microsoft.Compute/disks",
     "identity": "Microsoft.ManagedIdentity/userAssignedIdentities",
     "role": "Microsoft.Authorization/roleAssignments",
-    "extension": "Microsoft.Compute/virtualMachines/extensions",
     "set": "Microsoft.Compute/availabilitySets",
     "storage": "Microsoft.Storage/storageAccounts",
 }
@@ -118,9 +115,6 @@ class Azure:
     def reads(self):
         """Further pages apart."""
         return [c for c in self.calls if c.request.method == "GET" and "$skiptoken" not in c.request.query]
-
-    def written_types(self):
-        return {type_of(call.request.path) for call in self.writes()}
 
 
 def foreign_rule(priority=500, **fields):
