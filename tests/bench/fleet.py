@@ -1,6 +1,7 @@
 """Many quickstart clusters over 20 subscriptions in one process, beside a tenth as many."""
 
 import asyncio
+import gc
 import statistics
 import time
 from collections import Counter
@@ -44,7 +45,10 @@ async def edit(cluster):
 
 def percentiles(delays):
     cuts = statistics.quantiles(delays, n=100, method="inclusive")
-    return f"first write after {cuts[49]:.2f} s at the median, {cuts[98]:.2f} s at the 99th percentile of {len(delays)}"
+    return (
+        f"first write after {cuts[49]:.2f} s at the median, {cuts[98]:.2f} s at the 99th percentile "
+        f"and {max(delays):.2f} s at worst, of {len(delays)}"
+    )
 
 
 async def restart(fleet, count, resync):
@@ -64,6 +68,8 @@ async def measure(folder, options):
         for count in (options.clusters // 10, options.clusters):
             await grow(fleet, count - present)
             present, scale, simulator.throttle.time_scale = count, simulator.throttle.time_scale, 1
+            # The simulator lives in this process, and would stand still whenever the collector walked its gigabyte.
+            gc.freeze()
             yield f"{count} clusters built, in {await usage.mebibytes():.0f} MiB"
             simulator.calls.clear()
             started = time.monotonic()
