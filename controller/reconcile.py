@@ -6,7 +6,7 @@ A pass keeps no step counter and waits for no operation, so the process may die 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -86,6 +86,8 @@ class Pass:
     resource: Object
     memory: Memory
     still_wanted: Callable[[], bool]
+    give_way: Callable[[], Awaitable[None]]
+    """Called before each round of reads, so that a user's edit to another cluster need not share the CPU."""
 
     def __post_init__(self) -> None:
         self.management, self.azure = self.context.management, self.context.azure
@@ -125,12 +127,14 @@ class Pass:
     async def _converge(self) -> None:
         cluster = parse_cluster(self.resource)
         subscription = await self._sign_in(cluster.spec)
+        await self.give_way()
         cluster = await survey.observe(subscription, cluster, services.kinds_in(cluster.spec), self._elsewhere)
         check_as_built(cluster)
         snapshot = cluster.built
         catalog = await self.azure.catalog(subscription, cluster.spec.region)
         situation = Situation(cluster, snapshot, catalog, Credentials(""), self.azure.clock())
         if cluster.spec.control_plane:
+            await self.give_way()
             await self.keyring.read(snapshot, bool(self.before.initialized))
         await self.management.set_finalizer(self.resource, present=True)
         if cluster.spec.control_plane:
@@ -191,6 +195,7 @@ class Pass:
         access = Access(server, ca.public_pem, admin.public_pem + admin.private_pem)
         if not memory.api or memory.api.access != access:
             memory.api = WorkloadApi(self.context.workloads, access)
+        await self.give_way()
         try:
             memory.workload = await nodes.observe(memory.api)
         except WorkloadError as error:
@@ -199,6 +204,7 @@ class Pass:
         return memory.workload
 
     async def _act(self, situation: Situation, decision: Decision) -> None:
+        await self.give_way()
         if not (self.memory.api and situation.workload and decision.addon_recipe and self.still_wanted()):
             return
         actor, addons = nodes.Actor(self.memory.api), Addons(self.management, self.memory.api, decision.addon_recipe)

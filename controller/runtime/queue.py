@@ -24,17 +24,23 @@ class Again(NamedTuple):
     priority: Priority
 
 
+class _Run(NamedTuple):
+    priority: Priority
+    since: float
+    task: asyncio.Task[None]
+
+
 _AT_ONCE = {Priority.URGENT: 16, Priority.BUSY: 16, Priority.ROUTINE: 8}
 """Each has places of its own. Routine runs are few, as each one slows every other in the process."""
 _HEAD_START = 1.0
-"""Seconds for which no routine run starts, while an urgent one is young."""
+"""Seconds for which routine runs neither start nor go on, while an urgent one is young."""
 
 
 class WorkQueue(Generic[K]):
     def __init__(self, work: Callable[[K, Priority], Awaitable[Again | None]]) -> None:
         self._work = work
         self._waiting: dict[Priority, dict[K, None]] = {priority: {} for priority in Priority}
-        self._running: dict[K, tuple[Priority, float]] = {}
+        self._running: dict[K, _Run] = {}
         self._timers: dict[K, asyncio.TimerHandle] = {}
         self._changed = asyncio.Event()
 
@@ -43,7 +49,7 @@ class WorkQueue(Generic[K]):
 
     @property
     def longest_run(self) -> float:
-        return time.monotonic() - min((since for _, since in self._running.values()), default=time.monotonic())
+        return time.monotonic() - min((run.since for run in self._running.values()), default=time.monotonic())
 
     def add(self, key: K, priority: Priority = Priority.ROUTINE) -> None:
         self.forget_timer(key)
@@ -57,6 +63,11 @@ class WorkQueue(Generic[K]):
         if timer := self._timers.pop(key, None):
             timer.cancel()
 
+    async def give_way(self, key: K) -> None:
+        """For a run to call between its steps. A routine one waits for the urgent runs that are young now."""
+        if self._running[key].priority is Priority.ROUTINE and (ahead := self._young_and_urgent()):
+            await asyncio.wait(ahead, timeout=_HEAD_START)
+
     async def serve(self) -> None:
         try:
             async with asyncio.TaskGroup() as group:
@@ -65,24 +76,23 @@ class WorkQueue(Generic[K]):
                     while due := self._next():
                         key, priority = due
                         del self._waiting[priority][key]
-                        self._running[key] = (priority, time.monotonic())
-                        group.create_task(self._run(key, priority))
+                        task = group.create_task(self._run(key, priority))
+                        self._running[key] = _Run(priority, time.monotonic(), task)
                     await self._changed.wait()
         finally:
             self._running.clear()
 
     def _next(self) -> tuple[K, Priority] | None:
         for priority, keys in self._waiting.items():
-            started = [since for running, since in self._running.values() if running is priority]
-            if len(started) < _AT_ONCE[priority]:
+            if sum(run.priority is priority for run in self._running.values()) < _AT_ONCE[priority]:
                 for key in keys:
                     if key not in self._running:
-                        return None if priority is Priority.ROUTINE and self._giving_way() else (key, priority)
+                        return None if priority is Priority.ROUTINE and self._young_and_urgent() else (key, priority)
         return None
 
-    def _giving_way(self) -> bool:
-        now = time.monotonic()
-        return any(each is Priority.URGENT and now < since + _HEAD_START for each, since in self._running.values())
+    def _young_and_urgent(self) -> list[asyncio.Task[None]]:
+        earliest = time.monotonic() - _HEAD_START
+        return [run.task for run in self._running.values() if run.priority is Priority.URGENT and run.since > earliest]
 
     async def _run(self, key: K, priority: Priority) -> None:
         loop = asyncio.get_running_loop()

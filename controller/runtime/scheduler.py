@@ -8,6 +8,7 @@ import math
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from controller.api import names
@@ -203,8 +204,9 @@ class Scheduler:
             unhindered = seen.paused is None and seen.managed_by is None
             return current and unhindered and seen.generation <= wish.generation and seen.deleting <= wish.deleting
 
+        give_way = partial(self.queue.give_way, key)
         with metrics.PASS_SECONDS.time():
-            result = await Pass(self.context, resource, tracked.memory, still_wanted).run()
+            result = await Pass(self.context, resource, tracked.memory, still_wanted, give_way).run()
         if result is None:
             return False
         tracked.signed_in = result.outcome is not None

@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from controller.runtime.queue import Again, Priority, WorkQueue
 from tests.support.waiting import until
 
@@ -40,4 +42,34 @@ async def test_urgent_keys_go_first_and_a_returned_delay_runs_the_key_again():
     serving = asyncio.create_task(queue.serve())
     await until(lambda: len(runs) == 4)
     assert runs == ["c", "a", "b", "c"]
+    serving.cancel()
+
+
+@pytest.mark.parametrize(
+    ("priority", "urgent_ends", "order"),
+    [
+        (Priority.ROUTINE, True, ["urgent", "other"]),
+        (Priority.ROUTINE, False, ["other"]),
+        (Priority.BUSY, True, ["other", "urgent"]),
+    ],
+)
+async def test_only_a_routine_run_gives_way_to_an_urgent_one_and_not_for_ever(priority, urgent_ends, order):
+    ended, urgent_began, about_to_ask = [], asyncio.Event(), asyncio.Event()
+
+    async def work(key, _):
+        if key == "urgent":
+            urgent_began.set()
+            await (about_to_ask if urgent_ends else asyncio.Event()).wait()
+        else:
+            queue.add("urgent", Priority.URGENT)
+            await urgent_began.wait()
+            about_to_ask.set()
+            await queue.give_way(key)
+        ended.append(key)
+
+    queue = WorkQueue(work)
+    queue.add("other", priority)
+    serving = asyncio.create_task(queue.serve())
+    await until(lambda: len(ended) == len(order))
+    assert ended == order
     serving.cancel()
