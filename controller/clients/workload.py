@@ -1,4 +1,4 @@
-"""Plain JSON calls to workload clusters, over one connection pool, each with its own administrator's certificate."""
+"""Plain JSON calls to workload clusters, each with its own administrator's certificate."""
 
 from __future__ import annotations
 
@@ -16,6 +16,12 @@ from controller.engine.words import clipped
 
 APPLY = "application/apply-patch+yaml"
 _MOST_BYTES = 64 * 2**20
+_KEPT_IDLE = (75, 3)
+"""Seconds, for each of a cluster's two connections.
+
+A handshake costs several times a look at the nodes, so the first lasts from one look to the next; an API server would
+close it after 90. The second only shares a pass's load, and a thousand idle ones would hold too much memory.
+"""
 
 
 class WorkloadError(Exception):
@@ -36,17 +42,19 @@ class Access:
 class Workloads:
     def __init__(self, proxy: str | None, fence: Fence = no_fence) -> None:
         self.proxy = proxy
-        self.session = aiohttp.ClientSession(
-            # A handshake costs several times a look at the nodes, so a connection lasts from one look to the next.
-            # An API server closes it after 90 idle seconds.
-            connector=aiohttp.TCPConnector(limit=0, limit_per_host=2, keepalive_timeout=75),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=60, sock_connect=5, sock_read=10),
-            trace_configs=[guarding(fence)],
-        )
+        self.lanes = [
+            aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, limit_per_host=1, keepalive_timeout=seconds),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(total=60, sock_connect=5, sock_read=10),
+                trace_configs=[guarding(fence)],
+            )
+            for seconds in _KEPT_IDLE
+        ]
 
     async def close(self) -> None:
-        await self.session.close()
+        for lane in self.lanes:
+            await lane.close()
 
 
 class WorkloadApi:
@@ -54,6 +62,7 @@ class WorkloadApi:
         self.workloads = workloads
         self.access = access
         self._tls: ssl.SSLContext | None = None
+        self._in_flight = 0
 
     async def get(self, path: str) -> Object | None:
         try:
@@ -90,6 +99,7 @@ class WorkloadApi:
         content_type: str = "application/json",
         query: dict[str, str] | None = None,
     ) -> Object:
+        self._in_flight += 1
         try:
             return await self._call(method, path, body, content_type, query)
         except WorkloadError as error:
@@ -97,12 +107,14 @@ class WorkloadApi:
                 # A load balancer keeps an open connection on its server, however ill. A new context opens new ones.
                 self._tls = None
             raise
+        finally:
+            self._in_flight -= 1
 
     async def _call(self, method: str, path: str, body: Any, content_type: str, query: dict[str, str] | None) -> Object:
         self._tls = self._tls or _context(self.access)
-        content = bytearray()
+        content, lane = bytearray(), self.workloads.lanes[(self._in_flight - 1) % len(_KEPT_IDLE)]
         try:
-            async with self.workloads.session.request(
+            async with lane.request(
                 method,
                 self.access.server + path,
                 params=query,
