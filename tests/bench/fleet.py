@@ -51,15 +51,19 @@ def percentiles(delays):
     )
 
 
-async def restart(fleet, count, resync):
-    """Returns once every cluster has had a pass."""
+async def restart(fleet, resync):
     await fleet.operator.kill()
     await fleet.operator.start("--default-identity", f"--resync={resync}")
+
+
+async def all_passed(fleet, count):
     while await Usage(fleet).passes() < count:  # noqa: ASYNC110
         await asyncio.sleep(2)
 
 
 async def measure(folder, options):
+    # The simulator lives in this process, and would stand still whenever a full collection walked its gigabyte.
+    gc.set_threshold(700, 10, 10**9)
     async with fleet_in(folder, subscriptions=20, time_scale=0.002) as fleet:
         await fleet.operator.start()
         usage, edited, simulator, present = Usage(fleet), fleet.cluster(), fleet.sandbox.azure, 1
@@ -68,12 +72,11 @@ async def measure(folder, options):
         for count in (options.clusters // 10, options.clusters):
             await grow(fleet, count - present)
             present, scale, simulator.throttle.time_scale = count, simulator.throttle.time_scale, 1
-            # The simulator lives in this process, and would stand still whenever the collector walked its gigabyte.
-            gc.freeze()
             yield f"{count} clusters built, in {await usage.mebibytes():.0f} MiB"
             simulator.calls.clear()
             started = time.monotonic()
-            await restart(fleet, count, options.resync)
+            await restart(fleet, options.resync)
+            await all_passed(fleet, count)
             seen = Counter("429" if c.status == 429 else c.request.method for c in simulator.calls)
             yield (
                 f"{count} clusters, restarted: {seen['GET']} reads in {time.monotonic() - started:.0f} s, "
@@ -89,6 +92,7 @@ async def measure(folder, options):
             )
             simulator.throttle.time_scale = scale
         # Resyncs with no pause between them: the worst that an edit can meet.
-        await fleet.operator.kill()
-        await fleet.operator.start("--default-identity", "--resync=1")
+        await restart(fleet, 1)
+        yield f"an edit as the operator starts: first write after {await edit(edited):.2f} s"
+        await all_passed(fleet, options.clusters)
         yield f"an edit while all resync: {percentiles([await edit(edited) for _ in range(EDITS)])}"
