@@ -103,7 +103,7 @@ def _settings(options: Options) -> kopf.OperatorSettings:
     # A connection that has died in silence is given up, and the watch begun anew.
     settings.watching.server_timeout, settings.watching.client_timeout = 300, 330
     settings.watching.connect_timeout = 10
-    # Otherwise the whole first listing is in memory at once, and the process never shrinks again.
+    # Otherwise the whole first listing is in memory at once.
     settings.watching.chunk_size, settings.queueing.idle_timeout = 50, 0.1
     # With an end to its retries, kopf would end the process in a long outage.
     settings.networking.error_backoffs = itertools.repeat(2)
