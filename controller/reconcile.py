@@ -44,6 +44,8 @@ from controller.upkeep.addons import Addons
 from controller.upkeep.keyring import Keyring
 
 _ORPHAN_HINT = "To give up on it and leave Azure as it is, set spec.deletionPolicy to Orphan."
+_KUBE_ERRORS_UNTIL_REPORTED = 3
+"""One or two are everyday: a conflict, or the 403 of an API server that is still starting."""
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +71,8 @@ class Memory:
     workload: Workload | None = None
     failures: int = 0
     """Passes in a row that ended early."""
+    kube_errors: int = 0
+    """Passes in a row that the management cluster's API ended."""
 
     async def workload_has_changed(self, at_rest: bool) -> bool:
         """A look that costs Azure nothing. At rest it is one request, as there may be a thousand clusters."""
@@ -102,6 +106,7 @@ class Pass:
         """None once the resource is gone."""
         handling = Handling.model_validate(self.resource["spec"])
         result = self.result
+        kube_errors, self.memory.kube_errors = self.memory.kube_errors, 0
         try:
             # The finalizer goes on before the first write, so without it there is nothing of ours to remove.
             if self.deleting and FINALIZER not in self.resource["metadata"].get("finalizers", ()):
@@ -116,8 +121,13 @@ class Pass:
             elif not result.paused and await self._tear_down(handling):
                 await self.management.set_finalizer(self.resource, present=False)
                 return None
-        except (KubeError, NotLeaderError):
+        except NotLeaderError:
             raise
+        except KubeError as error:
+            self.memory.kube_errors = kube_errors + 1
+            if self.memory.kube_errors < _KUBE_ERRORS_UNTIL_REPORTED:
+                raise
+            self._end_early(error)
         except Exception as error:
             self._end_early(error)
         self.memory.failures = self.memory.failures + 1 if result.problem else 0
@@ -286,6 +296,9 @@ class Pass:
         if isinstance(error, ArmError):
             problem = error.problem(f"Reading subscription {self.resource['spec']['subscriptionID']}", attempts)
             delay = error.delay(attempts)
+        elif isinstance(error, KubeError):
+            message = f"A request to the management cluster failed: {error}"
+            problem = Problem("ManagementAPIFailed", message, user_must_act=error.status in (400, 403, 422))
         elif isinstance(error, StallError):
             problem = error.problem
         elif isinstance(error, UnusableIdentityError):

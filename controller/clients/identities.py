@@ -12,7 +12,7 @@ from controller.api.problems import Fault, InvalidInputError
 from controller.api.spec import IdentityRef
 from controller.api.validation import parse_identity
 from controller.clients.azure import Login
-from controller.clients.kube import MERGE_PATCH, Kube, KubeError, Object
+from controller.clients.kube import MERGE_PATCH, Kube, Object
 from controller.clients.management import FINALIZER, Key, Secret
 from controller.engine.ownership import short_hash
 
@@ -40,14 +40,7 @@ class Identities:
             if self.default_identity:
                 return Login()
             raise UnusableIdentityError("is required, as the operator runs without --default-identity")
-        try:
-            return await self._login(Key(reference.namespace or namespace, reference.name), namespace)
-        except KubeError as error:
-            if error.status == 403:
-                raise UnusableIdentityError(f"the operator lacks a right: {error}") from None
-            raise
-
-    async def _login(self, key: Key, namespace: str) -> Login:
+        key = Key(reference.namespace or namespace, reference.name)
         if not (resource := await self.kube.get(_path(key))):
             raise UnusableIdentityError(f"there is no AzureClusterIdentity {key}; create it")
         spec = await self._usable(resource, namespace)

@@ -103,7 +103,8 @@ def _settings(options: Options) -> kopf.OperatorSettings:
     # A connection that has died in silence is given up, and the watch begun anew.
     settings.watching.server_timeout, settings.watching.client_timeout = 300, 330
     settings.watching.connect_timeout = 10
-    # Otherwise the whole first listing is in memory at once.
+    # Otherwise the whole first listing is in memory at once. If an outage of minutes splits a listing, its token
+    # expires and kopf ends the process, which loses nothing.
     settings.watching.chunk_size, settings.queueing.idle_timeout = 50, 0.1
     # With an end to its retries, kopf would end the process in a long outage.
     settings.networking.error_backoffs = itertools.repeat(2)

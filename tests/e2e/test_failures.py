@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from controller.clients.kube import MERGE_PATCH
 from controller.sandbox.arm.faults import FailOperation, FailRequest, HoldOperation, Policy, Throttle
 from tests.support.azure import Azure
 from tests.support.cluster import condition
@@ -164,3 +165,18 @@ async def test_bad_input_stalls_before_any_write_and_holds_up_no_other(cluster, 
     assert message in await cluster.stalled("InvalidSpec")
     assert not azure.writes()
     await (await clusters(name="good")).converge("network-only")
+
+
+async def test_a_refusal_by_the_management_cluster_leaves_no_old_ready_standing(cluster, kube):
+    await cluster.converge()
+    namespace, hard = f"/api/v1/namespaces/{cluster.namespace}", {"hard": {"secrets": "0"}}
+    await kube.call("POST", f"{namespace}/resourcequotas", {"metadata": {"name": "full"}, "spec": hard})
+    await kube.call(
+        "PATCH", f"{namespace}/resourcequotas/full/status", {"status": hard | {"used": hard["hard"]}}, MERGE_PATCH
+    )
+    await kube.call("DELETE", f"{namespace}/secrets/demo-kubeconfig")
+    await cluster.one_pass()
+    await cluster.stalled("ManagementAPIFailed", "exceeded quota: full")
+    await kube.call("DELETE", f"{namespace}/resourcequotas/full")
+    await cluster.ready()
+    assert await cluster.secret("kubeconfig")

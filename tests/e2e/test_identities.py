@@ -124,7 +124,7 @@ async def test_an_operator_with_rights_in_one_namespace(sandbox, cluster, operat
         command=("env", f"KUBECONFIG={kubeconfig}", sys.executable, "-m", "controller", "run"),
     )
     await cluster.apply("network-only", identityRef={"name": "team", "namespace": "azurecluster-system"})
-    await cluster.stalled("IdentityUnusable", 'cannot get resource "azureclusteridentities"')
+    await cluster.stalled("ManagementAPIFailed", 'cannot get resource "azureclusteridentities"')
     await identity(type="WorkloadIdentity")
     await cluster.converge(identityRef={"namespace": None})
     await cluster.delete()
