@@ -75,7 +75,7 @@ class ControlPlaneStep:
         self.machines = {machine.name: machine for machine in self.slots.values()}
         self.report = Report(situation, desired=spec.count)
         self.record = self._record()
-        self.seats = dict(self.record.seats)
+        self.seats, self.commands_left = dict(self.record.seats), self.record.commands_left
         self.wanted = {
             m.name: virtual_machines.existing(slot, m, self.template)
             for slot, m in self.slots.items()
@@ -164,6 +164,8 @@ class ControlPlaneStep:
             self._seat(self._least_needed(members).name, "leaving")
         elif (steady or alone) and (booted := [m for m in waiting if m.observed.state == "Succeeded"]):
             self._seat(booted[0].name, "joining")
+        elif steady and not rolling and len(members) == self.spec.count:
+            self._clear_commands()
         self._prepare_for_joiners()
 
     def _follow_joiner(self, machine: Machine) -> None:
@@ -211,6 +213,14 @@ class ControlPlaneStep:
             for name in going:
                 self._seat(name, "left")
         self.report.doing += [Doing(name, "leaving etcd") for name in going]
+
+    def _clear_commands(self) -> None:
+        """Last of all, so that no repair waits for it."""
+        ids = (commands.command_id(self.cluster, machine.id, commands.ETCD_REMOVE) for machine in self.slots.values())
+        found = (self.situation.snapshot.get(each) for each in ids if each.is_a(names.RUN_COMMANDS))
+        spent = [run.id for run in found if run and owner_of(run) == self.cluster.owner]
+        self.roster.retired += spent
+        self.commands_left = bool(spent)
 
     def _is_idle(self, machine: Machine) -> bool:
         if not self.report.is_drained(machine, self.spec.rollout):
@@ -279,7 +289,9 @@ class ControlPlaneStep:
 
     @property
     def next_record(self) -> Record:
-        return self.record.model_copy(update={"seats": self.seats, "kubeadm": self.template.recipe.hash})
+        left = self.commands_left or any(seat.state == "leaving" for seat in self.seats.values())
+        update = {"seats": self.seats, "commands_left": left, "kubeadm": self.template.recipe.hash}
+        return self.record.model_copy(update=update)
 
     def _seat(self, name: str, state: str) -> None:
         self.seats[name] = Seat.model_validate({"state": state, "since": self.situation.now})

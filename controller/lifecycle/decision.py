@@ -52,11 +52,12 @@ class Decision:
 def further_reads(situation: Situation) -> Iterator[ResourceId]:
     """What a decision needs that the lists do not show. At rest, nothing."""
     cluster, workload = situation.cluster, situation.workload
-    seats = workload.record.seats if workload and workload.record else {}
+    record = (workload and workload.record) or Record()
+    seats = record.seats
     for machine in machines_in(cluster, situation.snapshot, workload).values():
         if not situation.initialised or (machine.name in seats and seats[machine.name].state == "joining"):
             yield names.bootstrap_extension(machine.id)
-        if any(seat.state == "leaving" for seat in seats.values()):
+        if record.commands_left or any(seat.state == "leaving" for seat in seats.values()):
             yield commands.command_id(cluster, machine.id, commands.ETCD_REMOVE)
         if situation.now >= expiry(machine):
             yield commands.command_id(cluster, machine.id, commands.RENEW_CERTIFICATES)

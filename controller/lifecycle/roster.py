@@ -122,7 +122,7 @@ class Roster:
     frozen: list[ResourceId] = field(default_factory=list)
     """What exists, and stays as it is."""
     retired: list[ResourceId] = field(default_factory=list)
-    """Machines of pools to delete."""
+    """Machines of pools, and spent Run Commands, to delete."""
     former_principals: set[str] = field(default_factory=set)
     """Those of outdated VMs, which keep their roles until they have gone."""
 

@@ -106,6 +106,8 @@ class Record(BaseModel, frozen=True):
 
     seats: dict[str, Seat] = {}
     """Each control-plane machine that may be in etcd, written before it is let in."""
+    commands_left: bool = False
+    """Whether a machine may still hold the Run Command that took another out of etcd. No list shows one."""
     kubeadm: str = ""
     """The template whose configuration kubeadm has stored."""
     replace: str = ""

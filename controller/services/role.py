@@ -45,6 +45,6 @@ def _actions(kind: Kind) -> Iterator[str]:
     arm_type = "Microsoft.Resources/subscriptions/resourceGroups" if kind.type == GROUP_TYPE else kind.type
     if kind.type not in _NEVER_WRITTEN:
         yield f"{arm_type}/write"
-    if kind.type in _NEVER_WRITTEN or not kind.goes_with_parent:
+    if kind.type in (*_NEVER_WRITTEN, names.RUN_COMMANDS) or not kind.goes_with_parent:
         yield f"{arm_type}/delete"
     yield from (f"{arm_type}/{way}/action" for way in _JOINING.get(kind.type, ()))

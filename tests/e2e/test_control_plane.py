@@ -21,6 +21,7 @@ def machines(azure):
 async def assert_nothing_left_over(cluster, azure, members, workers):
     counts = [len(azure.all(kind)) for kind in ("vm", "nic", "disk", "instance")]
     assert counts == [members, members, 2 * members, workers]
+    assert [each.id for each in azure.cloud.store.under(azure.group()) if "/runCommands/" in each.id] == []
     assert set(cluster.fake.etcd) == azure.names("vm")
     assert len(await (await cluster.workload()).nodes()) == members + workers
 
