@@ -144,8 +144,8 @@ spec:
                 - type
                 type: object
               additionalTags:
-                description: Tags for the cluster's Azure resources. Tags that others add are kept. A vault's key and a machine's
-                  bootstrap extension keep those that they were made with.
+                description: Tags for the cluster's Azure resources. Tags that others add are kept. A vault's key and a VM's
+                  extensions keep those that they were made with.
                 additionalProperties:
                   maxLength: 256
                   type: string

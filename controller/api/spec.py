@@ -104,8 +104,8 @@ class ClusterSpec(Handling):
     extended_location: ExtendedLocation | None = None
     """An edge zone of the region to build in. Cannot change."""
     additional_tags: Tags = {}
-    """Tags for the cluster's Azure resources. Tags that others add are kept. A vault's key and a machine's bootstrap
-    extension keep those that they were made with."""
+    """Tags for the cluster's Azure resources. Tags that others add are kept. A vault's key and a VM's extensions
+    keep those that they were made with."""
     control_plane_endpoint: Endpoint = Endpoint.model_construct()
     """Where clients reach the API server. Cannot change."""
     control_plane_enabled: bool = True
