@@ -81,7 +81,7 @@ class World:
         yield from (lambda vm=vm: self._delete(vm) for name, vm in list(self.vms.items()) if name not in wanted)
         yield from (lambda command=command: self._command(command) for command in roster.commands)
         yield from (lambda pool=pool: self._pool(pool) for pool in roster.pools)
-        yield from (lambda gone=gone: self._delete(self.instances[gone.name]) for gone in roster.retired)
+        yield from (lambda gone=gone: self._retire(gone) for gone in roster.retired)
 
     def _act(self, action):
         match action:
@@ -123,6 +123,14 @@ class World:
                 assert drained or not self.initialised, f"{box.name} was deleted undrained"
             assert box.name not in self.etcd or not self.initialised, f"{box.name} was deleted while in etcd"
             box.state = "Deleting"
+
+    def _retire(self, gone):
+        if gone.is_a(names.RUN_COMMANDS):
+            host = self.vms[gone.parent.name]
+            assert all(seat.state != "leaving" for seat in self.record.seats.values()), "its result was still needed"
+            host.command, host.output = None, ""
+        else:
+            self._delete(self.instances[gone.name])
 
     def _command(self, command):
         if not command.frozen:

@@ -109,6 +109,7 @@ class Lifecycle(RuleBasedStateMachine):
         spec = world.cluster.spec
         assert len(world.vms) == spec.control_plane.count
         assert world.etcd == set(world.vms)
+        assert not [vm.name for vm in world.vms.values() if vm.command]
         assert set(world.nodes) == {box.name for box in world.boxes}
         assert {vm.template for vm in world.vms.values()} == {world.decision.addon_recipe.hash}
         assert {box.template for box in world.instances.values()} <= {world.scale_set.template.recipe.hash}
