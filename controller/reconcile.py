@@ -28,8 +28,8 @@ from controller.clients.workload import Access, WorkloadApi, WorkloadError, Work
 from controller.engine.errors import ArmError, Problem
 from controller.engine.execute import Executor, Outcome
 from controller.engine.ids import ResourceId
-from controller.engine.ledger import Ledger
 from controller.engine.plan import Action, Plan, Planner
+from controller.engine.tracker import OperationTracker
 from controller.engine.words import listed, some
 from controller.lifecycle import quota
 from controller.lifecycle.control_plane import has_been_initialised
@@ -62,10 +62,10 @@ class Context:
 
 
 @dataclass
-class Memory:
+class ClusterCache:
     """What one pass leaves for the next. A restart loses it at no cost but a few reads."""
 
-    ledger: Ledger
+    tracker: OperationTracker
     subscription: Subscription | None = None
     api: WorkloadApi | None = None
     workload: Workload | None = None
@@ -85,10 +85,10 @@ class Memory:
 
 
 @dataclass
-class Pass:
+class Reconciler:
     context: Context
     resource: Object
-    memory: Memory
+    cache: ClusterCache
     still_wanted: Callable[[], bool]
     give_way: Callable[[], Awaitable[None]]
     """Called before each round of reads, so that a user's edit to another cluster need not share the CPU."""
@@ -106,7 +106,7 @@ class Pass:
         """None once the resource is gone."""
         handling = Handling.model_validate(self.resource["spec"])
         result = self.result
-        kube_errors, self.memory.kube_errors = self.memory.kube_errors, 0
+        kube_errors, self.cache.kube_errors = self.cache.kube_errors, 0
         try:
             # The finalizer goes on before the first write, so without it there is nothing of ours to remove.
             if self.deleting and FINALIZER not in self.resource["metadata"].get("finalizers", ()):
@@ -124,13 +124,13 @@ class Pass:
         except NotLeaderError:
             raise
         except KubeError as error:
-            self.memory.kube_errors = kube_errors + 1
-            if self.memory.kube_errors < _KUBE_ERRORS_UNTIL_REPORTED:
+            self.cache.kube_errors = kube_errors + 1
+            if self.cache.kube_errors < _KUBE_ERRORS_UNTIL_REPORTED:
                 raise
             self._end_early(error)
         except Exception as error:
             self._end_early(error)
-        self.memory.failures = self.memory.failures + 1 if result.problem else 0
+        self.cache.failures = self.cache.failures + 1 if result.problem else 0
         await self._report()
         return result
 
@@ -168,7 +168,7 @@ class Pass:
 
     async def _remember_elsewhere(self, planner: Planner, group: ResourceId) -> None:
         """Before the first write there, so that a crash and then an edit cannot strand anything."""
-        marked = (o.id for o in planner.snapshot.resources.values() if planner.is_ours(o) or planner.is_on_loan(o))
+        marked = (o.id for o in planner.snapshot.resources.values() if planner.is_ours(o) or planner.is_borrowed(o))
         outside = {each for each in (*planner.wanted, *marked) if each.group != group}
         found = {each.parent if services.kind_of(each).found_by == "parent" else each for each in outside}
         if found != self._elsewhere:
@@ -197,27 +197,27 @@ class Pass:
         return await survey.read_further(subscription, situation)
 
     async def _observe_workload(self, situation: Situation) -> Workload | None:
-        cluster, memory, ca = situation.cluster, self.memory, situation.credentials.pairs["ca"]
+        cluster, cache, ca = situation.cluster, self.cache, situation.credentials.pairs["ca"]
         port = cluster.spec.control_plane_endpoint.port
         admin = await self.keyring.admin(ca, f"https://{cluster.endpoint_host}:{port}")
         self.result.kubeconfig_expiry = admin.certificate.not_valid_after_utc.timestamp()
         server = f"https://{cluster.api_host}:{port}"
         access = Access(server, ca.public_pem, admin.public_pem + admin.private_pem)
-        if not memory.api or memory.api.access != access:
-            memory.api = WorkloadApi(self.context.workloads, access)
+        if not cache.api or cache.api.access != access:
+            cache.api = WorkloadApi(self.context.workloads, access)
         await self.give_way()
         try:
-            memory.workload = await nodes.observe(memory.api)
+            cache.workload = await nodes.observe(cache.api)
         except WorkloadError as error:
-            memory.workload = None
+            cache.workload = None
             self._lose_api(error)
-        return memory.workload
+        return cache.workload
 
     async def _act(self, situation: Situation, decision: Decision) -> None:
         await self.give_way()
-        if not (self.memory.api and situation.workload and decision.addon_recipe and self.still_wanted()):
+        if not (self.cache.api and situation.workload and decision.addon_config and self.still_wanted()):
             return
-        actor, addons = nodes.Actor(self.memory.api), Addons(self.management, self.memory.api, decision.addon_recipe)
+        actor, addons = nodes.Actor(self.cache.api), Addons(self.management, self.cache.api, decision.addon_config)
         try:
             for action in decision.actions:
                 await actor.act(action, situation.workload)
@@ -230,7 +230,7 @@ class Pass:
             await self.management.event(self.resource, reason, message)
 
     def _lose_api(self, error: WorkloadError) -> None:
-        server = self.memory.api and self.memory.api.access.server
+        server = self.cache.api and self.cache.api.access.server
         message = f"{server}: {error}. No machine is added or removed until it answers."
         if (self.resource["spec"].get("controlPlane") or {}).get("allowedCIDRs"):
             message += " Check that spec.controlPlane.allowedCIDRs has the operator's own address."
@@ -273,11 +273,11 @@ class Pass:
 
     async def _sign_in(self, handling: Handling) -> Subscription:
         self.login = await self.context.identities.login(self.key.namespace, handling.identity_ref)
-        self.memory.subscription = await self.azure.subscription(self.login, handling)
-        return self.memory.subscription
+        self.cache.subscription = await self.azure.subscription(self.login, handling)
+        return self.cache.subscription
 
     async def _execute(self, subscription: Subscription, planner: Planner, plan: Plan) -> Outcome:
-        executor = Executor(subscription, planner, self.memory.ledger, self.still_wanted)
+        executor = Executor(subscription, planner, self.cache.tracker, self.still_wanted)
         outcome = self.result.outcome = await executor.run(plan)
         for step in outcome.sent:
             if is_routine(step):
@@ -290,7 +290,7 @@ class Pass:
         return outcome
 
     def _end_early(self, error: Exception) -> None:
-        attempts = self.memory.failures + 1
+        attempts = self.cache.failures + 1
         # Secrets are not watched, so one that is made later is found by trying again.
         delay: float | None = min(2**attempts, 60)
         if isinstance(error, ArmError):
@@ -317,10 +317,10 @@ class Pass:
     async def _report(self) -> None:
         if not self.result.outcome:
             # Nothing is polled for a cluster that is paused or cannot be read. The next full pass finds what runs.
-            self.memory.ledger.operations.clear()
+            self.cache.tracker.operations.clear()
         if not (self.result.outcome and self.result.decision):
-            self.memory.api = None
-        self.result.operations = list(self.memory.ledger.operations.values())
+            self.cache.api = None
+        self.result.operations = list(self.cache.tracker.operations.values())
         status = next_status(self.resource, self.result, self.azure.clock())
         # Cluster API reads the endpoint once it sees that all is provisioned. The new generation brings another pass.
         if self.result.settled and await cluster_api.publish_endpoint(self.management, self.resource, status):

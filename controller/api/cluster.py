@@ -144,7 +144,7 @@ class Cluster:
         return names.windows_prefix(self.name, pool.name) if pool.is_windows else names.scale_set(self.name, pool.name)
 
     def is_borrowed(self, resource_id: ResourceId) -> bool:
-        return Site(self.name, self.owner, self.spec, self.group, self.built, dict(self.network.loans)).is_borrowed(
+        return Site(self.name, self.owner, self.spec, self.group, self.built, dict(self.network.shared)).is_borrowed(
             resource_id
         )
 

@@ -56,8 +56,8 @@ def dns_label(cluster: str, ip: ResourceId) -> str:
     return f"{'' if cluster[0].isalpha() else 'k'}{cluster}-{digest:x}"
 
 
-def control_plane_machine(cluster: str, slot: int) -> str:
-    return f"{cluster}-control-plane-{slot}"
+def control_plane_machine(cluster: str, ordinal: int) -> str:
+    return f"{cluster}-control-plane-{ordinal}"
 
 
 def nic_of(vm: ResourceId) -> ResourceId:
@@ -89,9 +89,9 @@ def storage_account(vm: ResourceId) -> ResourceId:
     return vm.group.resource(STORAGE_ACCOUNTS, unique("vhds", vm))
 
 
-def ssh_rule(slot: int) -> str:
-    return f"ssh-{slot}"
+def ssh_rule(ordinal: int) -> str:
+    return f"ssh-{ordinal}"
 
 
-def ssh_port(slot: int) -> int:
-    return 2200 + slot if slot else 22
+def ssh_port(ordinal: int) -> int:
+    return 2200 + ordinal if ordinal else 22

@@ -10,7 +10,7 @@ from typing import Literal
 from controller.api import network as stated
 from controller.api.machines import NodePool
 from controller.engine.ids import ResourceId
-from controller.engine.model import Loan
+from controller.engine.model import Sharing
 
 Role = Literal["apiserver", "internal", "nodeOutbound", "controlPlaneOutbound", "pool"]
 Range = IPv4Network | IPv6Network
@@ -139,7 +139,7 @@ class Network:
     private_name: PrivateName | None
     appliances: Mapping[str, Appliance]
     """By the role of each one's subnet."""
-    loans: Mapping[ResourceId, Loan]
+    shared: Mapping[ResourceId, Sharing]
     serves_api: bool
 
     @property

@@ -86,7 +86,7 @@ def parse_cluster(resource: dict[str, Any], namespace: str = "default") -> Clust
 
 def check_as_built(cluster: Cluster) -> None:
     """Again, now that it is known what the borrowed parts of the network are like."""
-    if (cluster.network.loans or cluster.spec.adopt) and (
+    if (cluster.network.shared or cluster.spec.adopt) and (
         faults := [f for check, _ in _CHECKS for f in check(cluster)]
     ):
         raise InvalidInputError(faults)

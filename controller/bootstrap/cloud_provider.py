@@ -3,7 +3,7 @@
 from typing import Any
 
 from controller.api.base import Model
-from controller.bootstrap.recipe import Recipe
+from controller.bootstrap.config import BootstrapConfig
 
 PATH = "/etc/kubernetes/azure.json"
 _BACK_OFF = {
@@ -15,15 +15,15 @@ _BACK_OFF = {
 }
 
 
-def configuration(recipe: Recipe) -> dict[str, Any]:
+def configuration(config: BootstrapConfig) -> dict[str, Any]:
     """It sets no `tags`: the provider would stamp them on the user's resources too."""
-    cluster, network = recipe.cluster, recipe.cluster.network
+    cluster, network = config.cluster, config.cluster.network
     subnet, edge = network.node_subnet(None), cluster.spec.extended_location
     assert subnet.route_table
-    config: dict[str, Any] = {
+    settings: dict[str, Any] = {
         "cloud": cluster.spec.azure_environment,
-        **({"resourceManagerEndpoint": recipe.stack_endpoint} if recipe.stack_endpoint else {}),
-        **_sign_in(recipe),
+        **({"resourceManagerEndpoint": config.stack_endpoint} if config.stack_endpoint else {}),
+        **_sign_in(config),
         "subscriptionId": cluster.spec.subscription_id,
         "resourceGroup": cluster.group.name,
         "location": cluster.spec.region,
@@ -40,19 +40,19 @@ def configuration(recipe: Recipe) -> dict[str, Any]:
         "loadBalancerName": network.node_outbound_lb.id.name if network.node_outbound_lb else cluster.name,
         "useInstanceMetadata": cluster.kubernetes.use_instance_metadata,
     }
-    if not recipe.is_control_plane:
-        return config
+    if not config.is_control_plane:
+        return settings
     overrides = cluster.spec.cloud_provider_config_overrides
-    config |= recipe.primary_pool
-    config |= _BACK_OFF | _numbers(overrides.back_offs)
+    settings |= config.primary_pool
+    settings |= _BACK_OFF | _numbers(overrides.back_offs)
     for limit in overrides.rate_limits:
-        config |= _numbers(limit.config) if limit.name == "defaultRateLimit" else {limit.name: _numbers(limit.config)}
-    return config
+        settings |= _numbers(limit.config) if limit.name == "defaultRateLimit" else {limit.name: _numbers(limit.config)}
+    return settings
 
 
-def _sign_in(recipe: Recipe) -> dict[str, Any]:
-    stated, built = recipe.machine.identity, recipe.cluster.built
-    if identity := recipe.identity:
+def _sign_in(config: BootstrapConfig) -> dict[str, Any]:
+    stated, built = config.machine.identity, config.cluster.built
+    if identity := config.identity:
         ids = {
             "tenantId": built.value(identity, "tenantId"),
             "userAssignedIdentityID": built.value(identity, "clientId"),

@@ -4,7 +4,7 @@ from typing import Any
 
 from controller.api.cluster import Cluster
 from controller.bootstrap import cloud_provider
-from controller.bootstrap.recipe import Recipe
+from controller.bootstrap.config import BootstrapConfig
 
 VERSION_TAG = "azurecluster-key-version"
 SOCKET_FOLDER = "/run/azure-kms"
@@ -19,11 +19,11 @@ def key_version(cluster: Cluster) -> str | None:
     return (vault and vault.tag(VERSION_TAG)) or current
 
 
-def configuration(recipe: Recipe) -> dict[str, Any] | None:
+def configuration(config: BootstrapConfig) -> dict[str, Any] | None:
     provider: dict[str, Any]
-    if recipe.cluster.vault:
+    if config.cluster.vault:
         provider = {"kms": {"apiVersion": "v2", "name": "azure", "endpoint": _SOCKET}}
-    elif key := recipe.credentials.encryption_key:
+    elif key := config.credentials.encryption_key:
         provider = {"secretbox": {"keys": [{"name": "key1", "secret": key.decode()}]}}
     else:
         return None
@@ -31,21 +31,21 @@ def configuration(recipe: Recipe) -> dict[str, Any] | None:
     return {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": [rule]}
 
 
-def plugin(recipe: Recipe) -> dict[str, Any]:
+def plugin(config: BootstrapConfig) -> dict[str, Any]:
     """A static pod, as the API server is not ready without it."""
-    key = recipe.cluster.vault_key
+    key = config.cluster.vault_key
     assert key
     flags = {
         "listen-addr": _SOCKET,
         "keyvault-name": key.parent.name,
         "key-name": key.name,
-        "key-version": key_version(recipe.cluster),
+        "key-version": key_version(config.cluster),
         "config-file-path": cloud_provider.PATH,
     }
     paths = {"socket": (SOCKET_FOLDER, "DirectoryOrCreate"), "cloud-config": (cloud_provider.PATH, "File")}
     container = {
         "name": "azure-kms",
-        "image": recipe.image("mcr.microsoft.com/oss/azure/kms/keyvault:v0.8.0"),
+        "image": config.image("mcr.microsoft.com/oss/azure/kms/keyvault:v0.8.0"),
         "args": [f"--{name}={value}" for name, value in flags.items()],
         "securityContext": {"runAsUser": 0, "allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
         "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}},

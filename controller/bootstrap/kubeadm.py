@@ -7,8 +7,8 @@ from typing import Any
 from controller.api import names
 from controller.api.flags import bare
 from controller.api.machines import ControlPlane, Etcd, NodePool
+from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.encryption import SOCKET_FOLDER
-from controller.bootstrap.recipe import Recipe
 
 Document = dict[str, Any]
 
@@ -22,9 +22,9 @@ _API_VERSION = "kubeadm.k8s.io/v1beta4"
 _NO_TOKEN = "notyet.0000000000000000"
 
 
-def documents(recipe: Recipe, first: bool) -> list[Document]:
-    listening = {"localAPIEndpoint": {"bindPort": recipe.cluster.api_port}}
-    common = {"apiVersion": _API_VERSION, "nodeRegistration": _registration(recipe)}
+def documents(config: BootstrapConfig, first: bool) -> list[Document]:
+    listening = {"localAPIEndpoint": {"bindPort": config.cluster.api_port}}
+    common = {"apiVersion": _API_VERSION, "nodeRegistration": _registration(config)}
     if first:
         # The operator makes the tokens, but kubeadm insists on one of its own.
         init = {"bootstrapTokens": [{"ttl": "1s"}]}
@@ -32,24 +32,24 @@ def documents(recipe: Recipe, first: bool) -> list[Document]:
             "apiVersion": "kubelet.config.k8s.io/v1beta1",
             "kind": "KubeletConfiguration",
             "cgroupDriver": "systemd",
-            "clusterDNS": [recipe.cluster.kubernetes.dns_address],
+            "clusterDNS": [config.cluster.kubernetes.dns_address],
         }
-        return [{**common, "kind": "InitConfiguration", **listening, **init}, cluster_configuration(recipe), kubelet]
+        return [{**common, "kind": "InitConfiguration", **listening, **init}, cluster_configuration(config), kubelet]
     discovery = {
-        "apiServerEndpoint": recipe.endpoint,
+        "apiServerEndpoint": config.endpoint,
         "token": _NO_TOKEN,
-        "caCertHashes": [recipe.credentials.ca_hash],
+        "caCertHashes": [config.credentials.ca_hash],
     }
-    role = {"controlPlane": listening} if recipe.is_control_plane else {}
+    role = {"controlPlane": listening} if config.is_control_plane else {}
     return [{**common, "kind": "JoinConfiguration", "discovery": {"bootstrapToken": discovery}, **role}]
 
 
-def cluster_configuration(recipe: Recipe) -> Document:
-    cluster, kubernetes, machine = recipe.cluster, recipe.cluster.kubernetes, recipe.machine
+def cluster_configuration(config: BootstrapConfig) -> Document:
+    cluster, kubernetes, machine = config.cluster, config.cluster.kubernetes, config.machine
     assert isinstance(machine, ControlPlane)
     addresses = (lb.frontends[0].private_ip for lb in cluster.network.load_balancers)
     other_names = [cluster.spec.control_plane_endpoint.host, *addresses, "localhost", "127.0.0.1"]
-    api_server = _component(machine, _api_server_flags(recipe) | bare(kubernetes.api_server_config))
+    api_server = _component(machine, _api_server_flags(config) | bare(kubernetes.api_server_config))
     api_server["extraVolumes"] += [
         _volume("azurecluster", SETTINGS_FOLDER, "DirectoryOrCreate"),
         _volume("audit-log", _AUDIT_FOLDER, "DirectoryOrCreate") | {"readOnly": False},
@@ -61,8 +61,8 @@ def cluster_configuration(recipe: Recipe) -> Document:
         "apiVersion": _API_VERSION,
         "kind": "ClusterConfiguration",
         "clusterName": cluster.name,
-        "kubernetesVersion": f"v{recipe.version}",
-        "controlPlaneEndpoint": recipe.endpoint,
+        "kubernetesVersion": f"v{config.version}",
+        "controlPlaneEndpoint": config.endpoint,
         **({"imageRepository": kubernetes.image_repository} if kubernetes.image_repository else {}),
         "networking": {
             **({"podSubnet": ",".join(kubernetes.pod_ranges)} if kubernetes.pod_ranges else {}),
@@ -71,7 +71,7 @@ def cluster_configuration(recipe: Recipe) -> Document:
         "apiServer": {"certSANs": [name for name in other_names if name], **api_server},
         "controllerManager": _component(machine, controller_flags | bare(kubernetes.controller_manager_config)),
         "scheduler": _component(machine, {"profiling": "false"} | bare(kubernetes.scheduler_config)),
-        "etcd": _etcd(recipe, machine.etcd),
+        "etcd": _etcd(config, machine.etcd),
         # These two are add-ons like the others.
         "dns": {"disabled": True},
         "proxy": {"disabled": True},
@@ -83,35 +83,35 @@ def literal(argument: str) -> str:
     return re.sub(r"\$(?=\$|\(\w+_(SERVICE_|PORT))", "$$", argument)
 
 
-def kubelet_flags(recipe: Recipe) -> dict[str, str]:
-    machine, labels = recipe.machine, {names.TEMPLATE_LABEL: recipe.hash}
+def kubelet_flags(config: BootstrapConfig) -> dict[str, str]:
+    machine, labels = config.machine, {names.TEMPLATE_LABEL: config.hash}
     if isinstance(machine, NodePool):
         labels |= {names.POOL_LABEL: machine.name, **machine.labels}
         if machine.ports:
             labels["node.kubernetes.io/exclude-from-external-load-balancers"] = "true"
     flags = {"cloud-provider": "external", "node-labels": ",".join(f"{k}={v}" for k, v in labels.items())}
-    if max_pods := recipe.cluster.kubernetes.max_pods or recipe.cluster.kubernetes.pod_addresses:
+    if max_pods := config.cluster.kubernetes.max_pods or config.cluster.kubernetes.pod_addresses:
         flags["max-pods"] = str(max_pods)
     return flags
 
 
-def _registration(recipe: Recipe) -> Document:
-    machine = recipe.machine
+def _registration(config: BootstrapConfig) -> Document:
+    machine = config.machine
     registration: Document = {
         "criSocket": WINDOWS_RUNTIME if machine.is_windows else "unix:///run/containerd/containerd.sock"
     }
     if isinstance(machine, NodePool):
         registration["taints"] = [taint.model_dump(exclude_defaults=True) for taint in machine.taints]
-    elif recipe.cluster.vault:
+    elif config.cluster.vault:
         # The KMS plugin's manifest is there already.
         registration["ignorePreflightErrors"] = ["DirAvailable--etc-kubernetes-manifests"]
-    return registration | {"kubeletExtraArgs": _arguments(kubelet_flags(recipe))}
+    return registration | {"kubeletExtraArgs": _arguments(kubelet_flags(config))}
 
 
-def _etcd(recipe: Recipe, etcd: Etcd) -> Document:
+def _etcd(config: BootstrapConfig, etcd: Etcd) -> Document:
     if etcd.external:
         endpoints, files = etcd.external.endpoints, [f"{EXTERNAL_ETCD}/{key}" for key in ETCD_KEYS]
-    elif account := recipe.cluster.cosmos:
+    elif account := config.cluster.cosmos:
         # The account has a public certificate, and pins the one client certificate that it was made with.
         endpoints = [f"https://{account.name}.etcd.cosmosdb.azure.com:2379"]
         files = [
@@ -125,8 +125,8 @@ def _etcd(recipe: Recipe, etcd: Etcd) -> Document:
     return {"external": {"endpoints": endpoints, **dict(zip(("caFile", "certFile", "keyFile"), files, strict=True))}}
 
 
-def _api_server_flags(recipe: Recipe) -> dict[str, str]:
-    kubernetes, flags = recipe.cluster.kubernetes, {"profiling": "false"}
+def _api_server_flags(config: BootstrapConfig) -> dict[str, str]:
+    kubernetes, flags = config.cluster.kubernetes, {"profiling": "false"}
     if kubernetes.audit.enabled:
         flags |= {"audit-policy-file": AUDIT_POLICY, "audit-log-path": f"{_AUDIT_FOLDER}/audit.log"}
         flags |= {"audit-log-maxage": "30", "audit-log-maxbackup": "10", "audit-log-maxsize": "100"}

@@ -16,8 +16,8 @@ from controller.api.flags import bare
 from controller.api.machines import ControlPlane
 from controller.api.versions import CNI_PLUGINS, SUPPORTED
 from controller.bootstrap import cloud_provider, encryption, kubeadm
+from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.credentials import Token
-from controller.bootstrap.recipe import Recipe
 
 _MOST_CUSTOM_DATA = 65_535
 _PKI_FILES = {
@@ -49,22 +49,22 @@ def node_file(name: str) -> str:
     return (files("controller.bootstrap") / "node" / name).read_text()
 
 
-def pause_image(recipe: Recipe) -> str:
-    return recipe.image(f"registry.k8s.io/pause:{SUPPORTED[recipe.version.minor].pause}")
+def pause_image(config: BootstrapConfig) -> str:
+    return config.image(f"registry.k8s.io/pause:{SUPPORTED[config.version.minor].pause}")
 
 
-def custom_data(recipe: Recipe, first: bool) -> str:
-    written = [{"path": path, "permissions": mode, "content": text} for path, mode, text in _files(recipe, first)]
+def custom_data(config: BootstrapConfig, first: bool) -> str:
+    written = [{"path": path, "permissions": mode, "content": text} for path, mode, text in _files(config, first)]
     # Programs are installed while a control-plane machine waits for its turn to join.
-    config = {"write_files": written, "runcmd": [["/opt/azurecluster/bootstrap.sh", "install"]]}
-    content = f"#cloud-config\n{as_yaml(config)}".encode()
+    cloud_config = {"write_files": written, "runcmd": [["/opt/azurecluster/bootstrap.sh", "install"]]}
+    content = f"#cloud-config\n{as_yaml(cloud_config)}".encode()
     return b64encode(content if len(content) <= _MOST_CUSTOM_DATA else gzip.compress(content, mtime=0)).decode()
 
 
-def protected_script(recipe: Recipe, token: Token | None) -> str:
+def protected_script(config: BootstrapConfig, token: Token | None) -> str:
     """For the CustomScript extension. Only a control-plane machine gets keys, and the first needs no token."""
     lines = [
-        shlex.join(["put", path, mode, b64encode(content).decode()]) for path, mode, content in _secrets(recipe, token)
+        shlex.join(["put", path, mode, b64encode(content).decode()]) for path, mode, content in _secrets(config, token)
     ]
     script = "\n".join([node_file("handover.sh"), *lines, "exec /opt/azurecluster/bootstrap.sh join\n"])
     return b64encode(script.encode()).decode()
@@ -81,41 +81,41 @@ def maintenance_extension(arguments: Sequence[str]) -> str:
     return b64encode(f"#!/bin/bash\n(\n{maintenance_script(arguments)})\nexit 0\n".encode()).decode()
 
 
-def _files(recipe: Recipe, first: bool) -> Iterator[tuple[str, str, str]]:
-    kubernetes = recipe.cluster.kubernetes
+def _files(config: BootstrapConfig, first: bool) -> Iterator[tuple[str, str, str]]:
+    kubernetes = config.cluster.kubernetes
     kubenet = kubernetes.network_plugin == "kubenet"
     yield "/opt/azurecluster/bootstrap.sh", "0755", node_file("bootstrap.sh")
     yield "/opt/azurecluster/kubelet.sh", "0755", node_file("kubelet.sh")
     yield "/etc/azurecluster/kubelet.service", "0644", node_file("kubelet.service")
-    yield "/etc/azurecluster/settings", "0600", _settings(recipe, first)
-    yield "/etc/azurecluster/kubeadm.yaml", "0600", as_yaml(*kubeadm.documents(recipe, first))
+    yield "/etc/azurecluster/settings", "0600", _settings(config, first)
+    yield "/etc/azurecluster/kubeadm.yaml", "0600", as_yaml(*kubeadm.documents(config, first))
     containerd = Template(node_file("containerd.toml")).substitute(
-        pause=pause_image(recipe),
+        pause=pause_image(config),
         bridge="/etc/azurecluster/bridge.conflist" if kubenet else "",
     )
     yield "/etc/azurecluster/containerd.toml", "0644", containerd
     if kubenet:
         yield "/etc/azurecluster/bridge.conflist", "0644", node_file("bridge.conflist")
-    yield cloud_provider.PATH, "0644", json.dumps(cloud_provider.configuration(recipe), indent=2) + "\n"
-    if recipe.is_control_plane and kubernetes.audit.enabled:
+    yield cloud_provider.PATH, "0644", json.dumps(cloud_provider.configuration(config), indent=2) + "\n"
+    if config.is_control_plane and kubernetes.audit.enabled:
         yield kubeadm.AUDIT_POLICY, "0600", kubernetes.audit.policy or node_file("audit-policy.yaml")
-    for file in recipe.machine.files:
+    for file in config.machine.files:
         if file.content is not None:
             yield file.path, (file.permissions or "644").zfill(4), file.content
 
 
-def _settings(recipe: Recipe, first: bool) -> str:
+def _settings(config: BootstrapConfig, first: bool) -> str:
     """Shell assignments. kubeadm would pass the user's kubelet flags through a file that cannot quote them."""
-    cluster, kubernetes, machine = recipe.cluster, recipe.cluster.kubernetes, recipe.machine
+    cluster, kubernetes, machine = config.cluster, config.cluster.kubernetes, config.machine
     mirror = kubernetes.binaries_url and kubernetes.binaries_url.rstrip("/")
     cni = f"{mirror}/cni-plugins" if mirror else "https://github.com/containernetworking/plugins/releases/download"
     values = {
-        "ROLE": "first" if first else "control-plane" if recipe.is_control_plane else "worker",
-        "VERSION": f"v{recipe.version}",
-        "KUBERNETES_URL": f"{mirror or 'https://dl.k8s.io/release'}/v{recipe.version}",
+        "ROLE": "first" if first else "control-plane" if config.is_control_plane else "worker",
+        "VERSION": f"v{config.version}",
+        "KUBERNETES_URL": f"{mirror or 'https://dl.k8s.io/release'}/v{config.version}",
         "CNI_VERSION": CNI_PLUGINS,
         "CNI_URL": f"{cni}/{CNI_PLUGINS}",
-        "ENDPOINT": recipe.endpoint,
+        "ENDPOINT": config.endpoint,
         "API_PORT": str(cluster.api_port),
         "PRIVATE_ADDRESS": cluster.network.api_server_lb.frontends[0].private_ip or "",
         "ETCD_DISK": "true" if isinstance(machine, ControlPlane) and machine.etcd.is_local else "",
@@ -131,30 +131,30 @@ def _settings(recipe: Recipe, first: bool) -> str:
     return "".join(f"{line}\n" for line in (*lines, *(f"{name}=({shlex.join(each)})" for name, each in lists.items())))
 
 
-def _secrets(recipe: Recipe, token: Token | None) -> Iterator[tuple[str, str, bytes]]:
-    credentials = recipe.credentials
+def _secrets(config: BootstrapConfig, token: Token | None) -> Iterator[tuple[str, str, bytes]]:
+    credentials = config.credentials
     if token:
         yield "/run/azurecluster/token", "600", f"{token.id}.{token.secret}".encode()
-    if recipe.is_control_plane:
+    if config.is_control_plane:
         for suffix, (public, private) in _PKI_FILES.items():
             yield f"/etc/kubernetes/pki/{public}", "644", credentials.pairs[suffix].public_pem
             yield f"/etc/kubernetes/pki/{private}", "600", credentials.pairs[suffix].private_pem
-        if config := encryption.configuration(recipe):
-            yield kubeadm.ENCRYPTION_CONFIG, "600", as_yaml(config).encode()
+        if providers := encryption.configuration(config):
+            yield kubeadm.ENCRYPTION_CONFIG, "600", as_yaml(providers).encode()
         # The key may be made after the VM, so custom data cannot name its version.
-        if recipe.cluster.vault:
-            yield encryption.PLUGIN_MANIFEST, "600", as_yaml(encryption.plugin(recipe)).encode()
-    if isinstance(recipe.machine, ControlPlane) and (external := recipe.machine.etcd.external):
+        if config.cluster.vault:
+            yield encryption.PLUGIN_MANIFEST, "600", as_yaml(encryption.plugin(config)).encode()
+    if isinstance(config.machine, ControlPlane) and (external := config.machine.etcd.external):
         for key in kubeadm.ETCD_KEYS:
             yield f"{kubeadm.EXTERNAL_ETCD}/{key}", "600", credentials.files[external.secret_name, key]
-    yield from user_secrets(recipe)
+    yield from user_secrets(config)
 
 
-def user_secrets(recipe: Recipe) -> Iterator[tuple[str, str, bytes]]:
-    machine, credentials = recipe.machine, recipe.credentials
+def user_secrets(config: BootstrapConfig) -> Iterator[tuple[str, str, bytes]]:
+    machine, credentials = config.machine, config.credentials
     if password := machine.identity and machine.identity.client_secret:
         secret = {"aadClientSecret": credentials.referred_to(password).decode().strip()}
-        yield cloud_provider.PATH, "600", json.dumps(cloud_provider.configuration(recipe) | secret).encode()
+        yield cloud_provider.PATH, "600", json.dumps(cloud_provider.configuration(config) | secret).encode()
     for file in machine.files:
         if file.secret_ref:
             yield file.path, file.permissions or "600", credentials.referred_to(file.secret_ref)

@@ -11,60 +11,60 @@ from controller.api.flags import bare
 from controller.api.machines import NodePool
 from controller.api.versions import WINDOWS_AZURE_CNI, WINDOWS_CONTAINERD
 from controller.bootstrap import cloud_provider, kubeadm
+from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.credentials import Token
 from controller.bootstrap.node_data import as_yaml, node_file, pause_image, user_secrets
-from controller.bootstrap.recipe import Recipe
 
 _SCRIPT = r"C:\AzureData\azurecluster.ps1"
 _CONTAINERD = "https://github.com/containerd/containerd/releases/download/v{0}/containerd-{0}-windows-amd64.tar.gz"
 _AZURE_CNI = "https://packages.aks.azure.com/azure-cni/{0}/binaries/azure-vnet-cni-windows-amd64-{0}.zip"
 
 
-def custom_data(recipe: Recipe) -> str:
+def custom_data(config: BootstrapConfig) -> str:
     """The user's text is in the first line, as data that PowerShell never reads as code."""
-    packed = b64encode(gzip.compress(json.dumps(_settings(recipe)).encode(), mtime=0)).decode()
+    packed = b64encode(gzip.compress(json.dumps(_settings(config)).encode(), mtime=0)).decode()
     return b64encode(f"$PackedSettings = '{packed}'\n{node_file('bootstrap.ps1')}".encode()).decode()
 
 
-def protected_command(recipe: Recipe, token: Token | None) -> str:
+def protected_command(config: BootstrapConfig, token: Token | None) -> str:
     assert token, "only the first control-plane machine has none"
-    files = {path: b64encode(content).decode() for path, _, content in user_secrets(recipe)}
+    files = {path: b64encode(content).decode() for path, _, content in user_secrets(config)}
     secrets = b64encode(json.dumps({"token": f"{token.id}.{token.secret}", "files": files}).encode()).decode()
     copy = rf"copy /Y C:\AzureData\CustomData.bin {_SCRIPT}"
     return f"{copy} && powershell.exe -NoProfile -NonInteractive -ExecutionPolicy Bypass -File {_SCRIPT} {secrets}"
 
 
-def _settings(recipe: Recipe) -> dict[str, Any]:
-    kubernetes, windows, machine = recipe.cluster.kubernetes, recipe.cluster.spec.windows, recipe.machine
+def _settings(config: BootstrapConfig) -> dict[str, Any]:
+    kubernetes, windows, machine = config.cluster.kubernetes, config.cluster.spec.windows, config.machine
     mirror = (windows.binaries_url or kubernetes.binaries_url or "https://dl.k8s.io/release").rstrip("/")
     files = {
-        "/etc/azurecluster/kubeadm.yaml": as_yaml(*kubeadm.documents(recipe, first=False)),
+        "/etc/azurecluster/kubeadm.yaml": as_yaml(*kubeadm.documents(config, first=False)),
         "/etc/azurecluster/containerd.toml": node_file("containerd-windows.toml").replace(
-            "$pause", pause_image(recipe)
+            "$pause", pause_image(config)
         ),
-        cloud_provider.PATH: json.dumps(cloud_provider.configuration(recipe), indent=2),
+        cloud_provider.PATH: json.dumps(cloud_provider.configuration(config), indent=2),
         **{file.path: file.content for file in machine.files if file.content is not None},
     }
     is_azure = kubernetes.network_plugin == "azure"
     if is_azure:
-        files["/etc/cni/net.d/10-azure.conflist"] = json.dumps(_azure_cni(recipe), indent=2)
+        files["/etc/cni/net.d/10-azure.conflist"] = json.dumps(_azure_cni(config), indent=2)
     return {
-        "version": f"v{recipe.version}",
-        "kubernetesURL": f"{mirror}/v{recipe.version}/bin/windows/amd64",
+        "version": f"v{config.version}",
+        "kubernetesURL": f"{mirror}/v{config.version}/bin/windows/amd64",
         "containerdURL": windows.containerd_url or _CONTAINERD.format(WINDOWS_CONTAINERD),
         "cniURL": (windows.cni_url or _AZURE_CNI.format(WINDOWS_AZURE_CNI)) if is_azure else "",
-        "endpoint": recipe.endpoint,
-        "privateAddress": recipe.cluster.network.api_server_lb.frontends[0].private_ip or "",
-        "kubeletArguments": list2cmdline(f"--{name}={value}" for name, value in _kubelet_flags(recipe).items()),
+        "endpoint": config.endpoint,
+        "privateAddress": config.cluster.network.api_server_lb.frontends[0].private_ip or "",
+        "kubeletArguments": list2cmdline(f"--{name}={value}" for name, value in _kubelet_flags(config).items()),
         "files": files,
         "preCommands": machine.pre_kubeadm_commands,
         "postCommands": machine.post_kubeadm_commands,
     }
 
 
-def _kubelet_flags(recipe: Recipe) -> Mapping[str, str]:
+def _kubelet_flags(config: BootstrapConfig) -> Mapping[str, str]:
     """A Windows service cannot read the flags that kubeadm writes to a file, so these are all of them."""
-    pool = recipe.machine
+    pool = config.machine
     assert isinstance(pool, NodePool)
     taints = ",".join(f"{taint.key}={taint.value}:{taint.effect}" for taint in pool.taints)
     return {
@@ -78,16 +78,16 @@ def _kubelet_flags(recipe: Recipe) -> Mapping[str, str]:
         "cgroups-per-qos": "false",
         "enforce-node-allocatable": "",
         "resolv-conf": "",
-        **kubeadm.kubelet_flags(recipe),
+        **kubeadm.kubelet_flags(config),
         **({"register-with-taints": taints} if taints else {}),
-        **bare(recipe.cluster.kubernetes.kubelet_config),
+        **bare(config.cluster.kubernetes.kubelet_config),
         **bare(pool.kubelet_config),
     }
 
 
-def _azure_cni(recipe: Recipe) -> dict[str, Any]:
-    kubernetes = recipe.cluster.kubernetes
-    inside = [*kubernetes.service_cidrs, *map(str, recipe.cluster.network.ranges)]
+def _azure_cni(config: BootstrapConfig) -> dict[str, Any]:
+    kubernetes = config.cluster.kubernetes
+    inside = [*kubernetes.service_cidrs, *map(str, config.cluster.network.ranges)]
     policies = [
         {"Type": "OutBoundNAT", "ExceptionList": inside},
         {"Type": "ROUTE", "DestinationPrefix": kubernetes.service_cidrs[0], "NeedEncap": True},

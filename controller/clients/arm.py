@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -19,10 +20,10 @@ from controller.clients.settings import Endpoints
 from controller.clients.tokens import Tokens
 from controller.engine.errors import ArmError
 from controller.engine.ids import ResourceId
-from controller.engine.ledger import Progress
 from controller.engine.model import Body, Kind, Observed, Snapshot, resolved
 from controller.engine.ownership import OWNER_TAG, owner_of
 from controller.engine.plan import GROUP_TYPE
+from controller.engine.tracker import Progress
 from controller.lifecycle.catalog import Catalog
 from controller.lifecycle.quota import Quota
 
@@ -121,6 +122,11 @@ class Subscription:
                 return None
             raise
         return Observed(kind, resource_id, reply.json())
+
+    async def with_instance_view(self, kind: Kind, resource_id: ResourceId) -> Observed | None:
+        """A VM's power state and its extensions' results, which no list of a group shows."""
+        found = await self.get(replace(kind, expand="instanceView"), resource_id)
+        return found and replace(found, kind=kind)
 
     async def send(
         self, method: str, kind: Kind, resource_id: ResourceId, body: Body | None, headers: dict[str, str]

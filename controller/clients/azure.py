@@ -33,7 +33,7 @@ from controller.clients.pipeline import as_arm_errors, pipeline
 from controller.clients.settings import Endpoints, Settings, has_proxy
 from controller.clients.tokens import Tokens
 from controller.engine.errors import ArmError
-from controller.engine.ledger import Clock
+from controller.engine.tracker import Clock
 from controller.lifecycle.catalog import Catalog
 
 _CATALOG_LIFETIME = 6 * 3600

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from controller.engine.errors import THROTTLED, ArmError
-from controller.engine.ledger import Clock
+from controller.engine.tracker import Clock
 
 URGENT: ContextVar[bool] = ContextVar("urgent", default=False)
 """A user is waiting for this pass, so it may spend what other passes leave."""
@@ -56,7 +56,7 @@ class Budget:
             bucket.level, bucket.at = int(remaining) - (bucket.in_flight - 1), now
         if bucket.throttled_until > now:
             return
-        bucket.times_throttled = bucket.times_throttled + 1 if error and error.verdict is THROTTLED else 0
+        bucket.times_throttled = bucket.times_throttled + 1 if error and error.retry_policy is THROTTLED else 0
         if error and bucket.times_throttled:
             bucket.throttled_until = now + error.delay(bucket.times_throttled)
 

@@ -90,7 +90,7 @@ def _kind_in(url: URL) -> str:
 
 def _tell(method: str, url: URL, reply: Any, error: ArmError | None) -> None:
     _REQUESTS.labels(_kind_in(url), method, reply.status_code).inc()
-    if error and error.verdict is THROTTLED:
+    if error and error.retry_policy is THROTTLED:
         _THROTTLED.labels([*url.parts, "", ""][2].lower()).inc()
     if method != "GET" or (error and error.status != 404):
         outcome, extra = (

@@ -20,7 +20,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RetryPolicy:
     reason: str
     first_delay: float
     longest_delay: float
@@ -31,16 +31,16 @@ class Verdict:
         return float(min(self.first_delay * 2 ** min(attempts - 1, 20), self.longest_delay))
 
 
-BUSY = Verdict("AzureBusy", 0.25, 30, math.inf)
-THROTTLED = Verdict("Throttled", 2, 300, math.inf)
-UNAVAILABLE = Verdict("AzureUnavailable", 1, 120, math.inf)
-IN_USE = Verdict("InUse", 0.5, 60, 4)
-FAILED = Verdict("OperationFailed", 1, 600, 4)
-NO_CAPACITY = Verdict("NoCapacity", 5, 600, 2)
-NO_QUOTA = Verdict("QuotaExceeded", 5, 600, 0)
-POLICY = Verdict("PolicyDenied", 5, 600, 0)
-UNAUTHORIZED = Verdict("Unauthorized", 2, 300, 0)
-REJECTED = Verdict("AzureRejected", 5, 600, 0)
+BUSY = RetryPolicy("AzureBusy", 0.25, 30, math.inf)
+THROTTLED = RetryPolicy("Throttled", 2, 300, math.inf)
+UNAVAILABLE = RetryPolicy("AzureUnavailable", 1, 120, math.inf)
+IN_USE = RetryPolicy("InUse", 0.5, 60, 4)
+FAILED = RetryPolicy("OperationFailed", 1, 600, 4)
+NO_CAPACITY = RetryPolicy("NoCapacity", 5, 600, 2)
+NO_QUOTA = RetryPolicy("QuotaExceeded", 5, 600, 0)
+POLICY = RetryPolicy("PolicyDenied", 5, 600, 0)
+UNAUTHORIZED = RetryPolicy("Unauthorized", 2, 300, 0)
+REJECTED = RetryPolicy("AzureRejected", 5, 600, 0)
 
 _BY_CODE = (
     (
@@ -79,10 +79,10 @@ class ArmError(Exception):
         return cls(status, str(error.get("code") or f"HTTP{status}"), message or "no details", request_id, retry_after)
 
     @property
-    def verdict(self) -> Verdict:
-        for verdict, codes in _BY_CODE:
+    def retry_policy(self) -> RetryPolicy:
+        for retry_policy, codes in _BY_CODE:
             if re.fullmatch(codes, self.code):
-                return verdict
+                return retry_policy
         if self.status == 429:
             return THROTTLED
         # Compute tells a lack of quota from its other refusals by the message alone.
@@ -95,9 +95,9 @@ class ArmError(Exception):
         return REJECTED if self.status >= 400 else FAILED
 
     def delay(self, attempts: int) -> float:
-        return self.retry_after or self.verdict.delay(attempts)
+        return self.retry_after or self.retry_policy.delay(attempts)
 
     def problem(self, subject: str, attempts: int) -> Problem:
-        must_act = attempts > self.verdict.patience
+        must_act = attempts > self.retry_policy.patience
         outlook = "This needs your attention." if must_act else "It will be retried."
-        return Problem(self.verdict.reason, f"{subject}: {self} {outlook}", must_act)
+        return Problem(self.retry_policy.reason, f"{subject}: {self} {outlook}", must_act)

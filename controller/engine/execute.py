@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from controller.engine.errors import ArmError, Problem
-from controller.engine.ledger import Arm, Ledger, Progress
 from controller.engine.model import Observed
 from controller.engine.plan import Action, Plan, Planner, Step
+from controller.engine.tracker import Arm, OperationTracker, Progress
 
 _WRITES = (Action.CREATE, Action.UPDATE, Action.DELETE)
 _MERGE_ATTEMPTS = 5
@@ -26,37 +26,37 @@ class Outcome:
 
 
 class Executor:
-    def __init__(self, arm: Arm, planner: Planner, ledger: Ledger, still_wanted: Callable[[], bool]) -> None:
+    def __init__(self, arm: Arm, planner: Planner, tracker: OperationTracker, still_wanted: Callable[[], bool]) -> None:
         """`still_wanted` is asked before each write, as the wish behind the plan may since have changed."""
         self.arm = arm
         self.planner = planner
-        self.ledger = ledger
+        self.tracker = tracker
         self.still_wanted = still_wanted
         self.outcome = Outcome()
 
     async def run(self, plan: Plan) -> Outcome:
-        ledger = self.ledger
-        ledger.keep_only(step.id for step in plan)
+        tracker = self.tracker
+        tracker.keep_only(step.id for step in plan)
         for step in plan:
-            if step.action is Action.WAIT and step.id not in ledger.operations:
-                ledger.begin(step, Progress(done=False))
-        ready = {s.id: s for s in plan if s.action in _WRITES and not s.blocked_by and ledger.may_write(s)}
+            if step.action is Action.WAIT and step.id not in tracker.operations:
+                tracker.begin(step, Progress(done=False))
+        ready = {s.id: s for s in plan if s.action in _WRITES and not s.blocked_by and tracker.may_write(s)}
         # Of two that need each other, as peered networks do, one must go first.
         earlier = {
             s.id: {n for n in s.needs if not (n in ready and s.id in ready[n].needs and s.id < n)}
             for s in ready.values()
         }
-        busy = {*ready, *ledger.operations}
+        busy = {*ready, *tracker.operations}
         stood_back = [
-            key for key, step in ready.items() if earlier[key] & busy or step.needs & ledger.operations.keys()
+            key for key, step in ready.items() if earlier[key] & busy or step.needs & tracker.operations.keys()
         ]
         await asyncio.gather(*(self._attempt(step) for key, step in ready.items() if key not in stood_back))
         # A step that stood back for a write that Azure then refused has no operation to wake it.
-        waiting = {*ledger.operations, *stood_back}
+        waiting = {*tracker.operations, *stood_back}
         self.outcome.outdated |= any(not ready[deferred].needs & waiting for deferred in stood_back)
 
         planned = {step.id for step in plan}
-        unseen = (op.step for op in ledger.operations.values() if op.step.id not in planned)
+        unseen = (op.step for op in tracker.operations.values() if op.step.id not in planned)
         self.outcome.pending = (*plan, *unseen)
         for step in plan:
             if problem := self._problem(step):
@@ -69,20 +69,20 @@ class Executor:
                 return await self._write(step)
             except ArmError as error:
                 if error.status != 412 or attempt == _MERGE_ATTEMPTS:
-                    return self.ledger.fail(step, error)
+                    return self.tracker.fail(step, error)
         return None
 
     async def _write(self, planned: Step) -> None:
         observed = await self.arm.get(planned.kind, planned.id)
         step = self.planner.decide(planned.id, observed)
         if step and step.action is Action.WAIT:
-            self.ledger.begin(step, Progress(done=False))
+            self.tracker.begin(step, Progress(done=False))
         elif not step or step.action is not planned.action or step.blocked_by:
             self.outcome.outdated = True
         elif self.still_wanted():
             method = "DELETE" if step.action is Action.DELETE else "PATCH" if step.patch else "PUT"
             progress = await self.arm.send(method, step.kind, step.id, step.body, _preconditions(observed))
-            self.ledger.begin(step, progress)
+            self.tracker.begin(step, progress)
             self.outcome.sent.append(step)
             self.outcome.outdated |= progress.done
 
@@ -93,8 +93,8 @@ class Executor:
             holders = (self.planner.snapshot.resources[holder] for holder in step.blocked_by)
             if not step.blocked_by or not all(map(self.planner.is_going, holders)):
                 return Problem("InUse", f"{step.id.label}: {step.detail}; remove that first", user_must_act=True)
-        setback = self.ledger.setbacks.get(step.id)
-        return setback.problem if setback else None
+        backoff = self.tracker.backoffs.get(step.id)
+        return backoff.problem if backoff else None
 
 
 def _preconditions(observed: Observed | None) -> dict[str, str]:

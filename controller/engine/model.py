@@ -130,7 +130,7 @@ class Kind:
     """It does not hold up its parent's deletion, and is deleted by itself only when named."""
     made_by: tuple[str, ...] = ()
     """References that mark one which Azure made for another resource, with that one's tags, and deletes with it."""
-    lent: tuple[str, ...] = ()
+    borrowed_entries: tuple[str, ...] = ()
     """The collections to which we add our entries, where the resource is someone else's."""
     shared: bool = False
     """Clusters that want the same one own it together, and the last to leave deletes it."""
@@ -181,7 +181,7 @@ def _with_prefixes(paths: tuple[str, ...]) -> frozenset[str]:
     return frozenset(".".join(parts[:end]) for parts in split for end in range(len(parts) + 1))
 
 
-class Loan(Enum):
+class Sharing(Enum):
     """Whether a resource may be someone else's. We then add only our own entries, and take them back at the end."""
 
     NEVER = auto()
@@ -202,7 +202,7 @@ class Resource:
     after: tuple[ResourceId, ...] = ()
     blocked_by: frozenset[ResourceId] = frozenset()
     """What is in its way, and must go first."""
-    loan: Loan = Loan.NEVER
+    sharing: Sharing = Sharing.NEVER
     frozen: bool = False
     """If it exists, it is kept, and not written."""
 

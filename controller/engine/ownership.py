@@ -64,7 +64,7 @@ def others_records(observed: Observed, owner: str) -> list[str]:
     return [value for name, value in tags if name.startswith(_RECORD) and not name.startswith(_record_prefix(owner))]
 
 
-def unstamped(body: Body, owner: str) -> Body:
+def without_ownership(body: Body, owner: str) -> Body:
     """The body without this owner's ownership tags."""
     prefix, tags = _record_prefix(owner), body.get("tags") or {}
     kept = {k: v for k, v in tags.items() if (k.lower(), v) != (OWNER_TAG, owner) and not k.lower().startswith(prefix)}
@@ -73,7 +73,7 @@ def unstamped(body: Body, owner: str) -> Body:
     return {key: value for key, value in body.items() if key != "tags"} | ({"tags": kept} if kept else {})
 
 
-def stamped(kind: Kind, body: Body, owner: str, record: Record, borrowed: bool = False) -> Body:
+def with_ownership(kind: Kind, body: Body, owner: str, record: Record, borrowed: bool = False) -> Body:
     if kind.owner_field:
         return _with(body, ["properties", *kind.owner_field.split(".")], f"{OWNER_TAG}={owner}")
     if borrowed and not (record.created or record.entries):

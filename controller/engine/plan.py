@@ -11,7 +11,7 @@ from functools import cached_property
 from controller.engine import graph
 from controller.engine.ids import ResourceId
 from controller.engine.merge import Change, Merged, merge
-from controller.engine.model import Body, Kind, Loan, Observed, Resource, Snapshot, only
+from controller.engine.model import Body, Kind, Observed, Resource, Sharing, Snapshot, only
 from controller.engine.ownership import (
     OWNER_TAG,
     Record,
@@ -20,8 +20,8 @@ from controller.engine.ownership import (
     owner_of,
     read_record,
     short_hash,
-    stamped,
-    unstamped,
+    with_ownership,
+    without_ownership,
 )
 from controller.engine.words import describe, listed
 
@@ -109,14 +109,14 @@ class Planner:
             return None
         if self.is_ours(observed):
             return self._remove(observed)
-        return self._release(observed) if self.is_on_loan(observed) else None
+        return self._release(observed) if self.is_borrowed(observed) else None
 
     def is_ours(self, observed: Observed) -> bool:
         owner = owner_of(observed)
         together = observed.kind.shared and read_record(observed, self.owner).created
         return owner == self.owner or together or (owner is None and observed.id in self.claims.inherited)
 
-    def is_on_loan(self, observed: Observed) -> bool:
+    def is_borrowed(self, observed: Observed) -> bool:
         return has_record(observed, self.owner) or bool(self.claims.entries.get(observed.id))
 
     def is_going(self, observed: Observed) -> bool:
@@ -125,10 +125,10 @@ class Planner:
             observed.id.parent if observed.kind.goes_with_parent else ResourceId(observed.body.get("managedBy") or "")
         )
         holder = self.snapshot.get(observed.maker or manager) or observed
-        return self.is_ours(holder) or self.is_on_loan(holder) or observed.state == "Deleting"
+        return self.is_ours(holder) or self.is_borrowed(holder) or observed.state == "Deleting"
 
     def _create(self, resource: Resource) -> Step:
-        if resource.loan in (Loan.ALWAYS, Loan.FROM_ANYONE):
+        if resource.sharing in (Sharing.ALWAYS, Sharing.FROM_ANYONE):
             return _conflict(resource, "NotFound", f"does not exist at {resource.id}; create it, or name another")
         merged = merge(resource.kind, resource.body, None)
         return self._write(Action.CREATE, resource, merged, Record(True, frozenset(merged.entries)))
@@ -159,7 +159,7 @@ class Planner:
         return self._hold_entries(observed, merged)
 
     def _borrow(self, resource: Resource, observed: Observed, record: Record) -> Step | None:
-        resource = replace(resource, body=only(resource.body, resource.kind.lent))
+        resource = replace(resource, body=only(resource.body, resource.kind.borrowed_entries))
         merged = self._merge(resource, observed, record, borrowed=True)
         if merged.disputed:
             detail = f"{describe(merged.disputed)} is not this cluster's to change; make the spec agree, or adopt it"
@@ -179,16 +179,16 @@ class Planner:
 
     def _refusal(self, resource: Resource, observed: Observed) -> str | None:
         owner = owner_of(observed)
-        if resource.kind.shared or resource.loan is Loan.FROM_ANYONE:
+        if resource.kind.shared or resource.sharing is Sharing.FROM_ANYONE:
             return None
-        if owner is None and resource.loan is Loan.NEVER and observed.id not in self.claims.adopted:
+        if owner is None and resource.sharing is Sharing.NEVER and observed.id not in self.claims.adopted:
             return "exists, but is not this cluster's; choose another name, delete it, or list its id in spec.adopt"
         if owner not in (None, self.owner):
             return f"belongs to the cluster {owner}; choose another name or resource group"
         return None
 
     def _merge(self, resource: Resource, observed: Observed, record: Record, borrowed: bool = False) -> Merged:
-        current = unstamped(observed.writable, self.owner)
+        current = without_ownership(observed.writable, self.owner)
         merged = merge(resource.kind, resource.body, current, record.entries, (), borrowed)
         in_use: set[ResourceId] = set()
         # An entry that stays may in turn hold another in the same body, so repeat until none does.
@@ -200,7 +200,7 @@ class Planner:
     def _write(
         self, action: Action, resource: Resource, merged: Merged, record: Record, borrowed: bool = False
     ) -> Step:
-        body = stamped(resource.kind, merged.body, self.owner, record, borrowed)
+        body = with_ownership(resource.kind, merged.body, self.owner, record, borrowed)
         if (tags := len(body.get("tags") or ())) > resource.kind.tag_limit:
             detail = f"would have {tags} tags with its ownership record, and Azure allows {resource.kind.tag_limit}"
             return _conflict(resource, "TooManyTags", f"{detail}; remove some")

@@ -100,7 +100,7 @@ class ControlPlaneStep:
 
     def is_outdated(self, machine: Machine) -> bool:
         resized = machine.observed.properties["hardwareProfile"]["vmSize"].lower() != self.spec.vm_size.lower()
-        changed = resized or machine.template != self.template.recipe.hash
+        changed = resized or machine.template != self.template.config.hash
         return changed or self.situation.asked_to_replace(machine) or self.situation.now > expiry(machine) - RENEW_AHEAD
 
     def decide(self) -> None:
@@ -279,10 +279,10 @@ class ControlPlaneStep:
 
     def _prepare_for_joiners(self) -> None:
         """A joiner takes its version and flags from kubeadm's stored configuration, not from its own."""
-        situation, recipe, joining = self.situation, self.template.recipe, self.seated("joining")
+        situation, config, joining = self.situation, self.template.config, self.seated("joining")
         admitted = any(machine.name not in self.record.seats for machine in joining)
-        if admitted or self.record.kubeadm != recipe.hash:
-            self.report.actions.append(StoreKubeadmConfig(as_yaml(kubeadm.cluster_configuration(recipe))))
+        if admitted or self.record.kubeadm != config.hash:
+            self.report.actions.append(StoreKubeadmConfig(as_yaml(kubeadm.cluster_configuration(config))))
         token = situation.credentials.token(self.cluster.owner, "control-plane", situation.now)
         if joining and situation.workload and token.id not in situation.workload.tokens:
             self.report.actions.append(PublishToken(token))
@@ -290,7 +290,7 @@ class ControlPlaneStep:
     @property
     def next_record(self) -> Record:
         left = self.commands_left or any(seat.state == "leaving" for seat in self.seats.values())
-        update = {"seats": self.seats, "commands_left": left, "kubeadm": self.template.recipe.hash}
+        update = {"seats": self.seats, "commands_left": left, "kubeadm": self.template.config.hash}
         return self.record.model_copy(update=update)
 
     def _seat(self, name: str, state: str) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from controller.api import names
 from controller.api.problems import InvalidInputError
 from controller.api.versions import Version
-from controller.bootstrap.recipe import Recipe
+from controller.bootstrap.config import BootstrapConfig
 from controller.engine.ids import ResourceId
 from controller.engine.ownership import owner_of, short_hash
 from controller.lifecycle import commands, guards, virtual_machines
@@ -32,7 +32,7 @@ class Decision:
     cluster_wide: Report | None = None
     version: Version | None = None
     """The control plane's oldest."""
-    addon_recipe: Recipe | None = None
+    addon_config: BootstrapConfig | None = None
     upgrading: bool = False
     expiry: float = math.inf
     """Of the first control-plane certificate to run out."""
@@ -103,7 +103,7 @@ def decide(situation: Situation) -> Decision:
         {pool.id: pool.report for pool in pools},
         _cluster_wide(situation, setting, plane.next_record, machines),
         version if serving else None,
-        replace(plane.template.recipe, version=version),
+        replace(plane.template.config, version=version),
         upgrading=version != wanted or any(n.version not in (None, wanted) for n in situation.nodes.values()),
         expiry=min(map(expiry, plane.machines.values()), default=math.inf),
         outdated={m.id for m in plane.machines.values() if plane.is_outdated(m)}

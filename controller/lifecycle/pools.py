@@ -78,7 +78,7 @@ class PoolStep(ABC):
         return self.is_outdated(machine)
 
     def is_outdated(self, machine: Machine) -> bool:
-        changed = bool(self.template and machine.template != self.template.recipe.hash)
+        changed = bool(self.template and machine.template != self.template.config.hash)
         return changed or self.situation.asked_to_replace(machine)
 
     def decide(self) -> None:

@@ -9,8 +9,8 @@ from controller.api import names
 from controller.api.attachments import Extension
 from controller.api.machines import ControlPlane, NodePool
 from controller.api.versions import Version
+from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.credentials import Credentials, Token
-from controller.bootstrap.recipe import Recipe
 from controller.engine.ids import ResourceId
 from controller.engine.model import AtLeast, Initially
 from controller.lifecycle.catalog import Catalog, Size
@@ -19,9 +19,9 @@ from controller.lifecycle.situation import Situation
 
 @dataclass(frozen=True)
 class Template:
-    """A recipe, with what the region makes of it."""
+    """A config, with what the region makes of it."""
 
-    recipe: Recipe
+    config: BootstrapConfig
     zones: list[str]
     size: Size
     made_at: float
@@ -36,7 +36,10 @@ class Template:
         is_spread = not (cluster.spec.extended_location or (isinstance(machine, NodePool) and machine.on_vms))
         zones = sorted(machine.zones or ()) if machine.zones is not None or not is_spread else list(size.zones)
         return cls(
-            Recipe(cluster, machine, version, situation.credentials, catalog.stack_endpoint), zones, size, situation.now
+            BootstrapConfig(cluster, machine, version, situation.credentials, catalog.stack_endpoint),
+            zones,
+            size,
+            situation.now,
         )
 
     @property
@@ -46,7 +49,7 @@ class Template:
 
     @property
     def spec(self) -> ControlPlane | NodePool:
-        return self.recipe.machine
+        return self.config.machine
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class ScaleSetStep(PoolStep):
         return bool(
             self.template
             and self.observed
-            and bootstrap_run(self.observed).partition(".")[0] != self.template.recipe.hash
+            and bootstrap_run(self.observed).partition(".")[0] != self.template.config.hash
         )
 
     @property

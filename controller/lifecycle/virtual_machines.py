@@ -16,11 +16,11 @@ from controller.lifecycle.situation import Situation
 
 
 def new_stamp(situation: Situation, template: Template) -> dict[str, str]:
-    recipe, identity = template.recipe, template.spec.identity
+    config, identity = template.config, template.spec.identity
     return {
-        machines.TEMPLATE_TAG: recipe.hash,
-        machines.VERSION_TAG: str(recipe.version),
-        machines.KEYS_TAG: guards.as_tag(recipe.credentials.fingerprints),
+        machines.TEMPLATE_TAG: config.hash,
+        machines.VERSION_TAG: str(config.version),
+        machines.KEYS_TAG: guards.as_tag(config.credentials.fingerprints),
         **({machines.PRINCIPAL_TAG: identity.object_id} if identity and identity.object_id else {}),
         **({machines.CREATED_TAG: str(int(situation.now))} if situation.cluster.spec.on_stack_hub else {}),
     }
@@ -28,7 +28,7 @@ def new_stamp(situation: Situation, template: Template) -> dict[str, str]:
 
 def existing(slot: int, machine: Machine, template: Template) -> Member:
     stamp = {tag: value for tag in machines.STAMP if (value := machine.observed.tag(tag)) is not None}
-    is_current = machine.template == template.recipe.hash
+    is_current = machine.template == template.config.hash
     first = machines.FIRST_TAG in stamp
     return Member(slot, machine.id, template, stamp, machine.zone, exists=True, current=is_current, first=first)
 

@@ -32,8 +32,8 @@ class VmPoolStep(PoolStep):
         if not (self.spec and (template := self.template)):
             return self._freeze(staying)
         # One that is to go keeps the network and identity that it has.
-        self._freeze([machine for machine in staying if machine.template != template.recipe.hash])
-        members = [self._existing(m, template) for m in staying if m.template == template.recipe.hash]
+        self._freeze([machine for machine in staying if machine.template != template.config.hash])
+        members = [self._existing(m, template) for m in staying if m.template == template.config.hash]
         for _ in range(growth):
             members.append(self._new(members, template))
         self.roster.workers += members
@@ -60,7 +60,7 @@ class VmPoolStep(PoolStep):
 
         def is_free(slot: int) -> bool:
             nic = snapshot.get(names.nic_of(vm_at(slot)))
-            usable = not nic or (nic.state != "Deleting" and template.recipe.subnet.id in graph.ids_in(nic.writable))
+            usable = not nic or (nic.state != "Deleting" and template.config.subnet.id in graph.ids_in(nic.writable))
             return usable and vm_at(slot).name not in taken
 
         # A machine whose NIC has been made goes first, so that each pass chooses as the last did.

@@ -17,8 +17,8 @@ from controller.clients.fence import NotLeaderError
 from controller.clients.identities import IN_USE, identity_of
 from controller.clients.kube import KubeError
 from controller.clients.management import Key
-from controller.engine.ledger import Ledger
-from controller.reconcile import Context, Memory, Pass
+from controller.engine.tracker import OperationTracker
+from controller.reconcile import ClusterCache, Context, Reconciler
 from controller.runtime import logs, metrics
 from controller.runtime.queue import Again, Priority, WorkQueue
 from controller.status.result import Result
@@ -31,7 +31,7 @@ _UNSETTLED_RESYNC = 30.0
 log = logging.getLogger(__name__)
 
 
-class Wish(NamedTuple):
+class Trigger(NamedTuple):
     """The parts of a resource whose change calls for a pass. Our own writes change none of them."""
 
     uid: str
@@ -44,7 +44,7 @@ class Wish(NamedTuple):
     owner: str | None
 
     @classmethod
-    def of(cls, resource: Mapping[str, Any]) -> Wish:
+    def of(cls, resource: Mapping[str, Any]) -> Trigger:
         metadata = resource["metadata"]
         noted = (metadata.get("annotations") or {}).get
         return cls(
@@ -61,11 +61,11 @@ class Wish(NamedTuple):
 
 @dataclass
 class _Tracked:
-    memory: Memory
-    seen: Wish
+    cache: ClusterCache
+    seen: Trigger
     """The latest that the watch has shown."""
     identity: Key | None = None
-    handled: Wish | None = None
+    handled: Trigger | None = None
     pass_due: float = 0
     look_due: float = math.inf
     busy_since: float | None = None
@@ -93,27 +93,29 @@ class Scheduler:
                 group.create_task(self._releases.serve())
         finally:
             for key, tracked in self._tracked.items():
-                self._tracked[key] = _Tracked(Memory(Ledger(self.clock)), tracked.seen, tracked.identity)
+                self._tracked[key] = _Tracked(
+                    ClusterCache(OperationTracker(self.clock)), tracked.seen, tracked.identity
+                )
                 self.queue.add(key)
                 metrics.forget(key)
             for identity in self._identities:
                 self._releases.add(identity)
 
     def notice(self, resource: Mapping[str, Any], urgent: bool) -> None:
-        key, wish = Key.of(dict(resource)), Wish.of(resource)
+        key, trigger = Key.of(dict(resource)), Trigger.of(resource)
         tracked = self._tracked.get(key)
-        if tracked and tracked.seen == wish:
+        if tracked and tracked.seen == trigger:
             return
         before = tracked.identity if tracked else None
-        if not tracked or tracked.seen.uid != wish.uid:
-            tracked = self._tracked[key] = _Tracked(Memory(Ledger(self.clock)), wish)
-        tracked.identity, tracked.seen = identity_of(dict(resource)), wish
+        if not tracked or tracked.seen.uid != trigger.uid:
+            tracked = self._tracked[key] = _Tracked(ClusterCache(OperationTracker(self.clock)), trigger)
+        tracked.identity, tracked.seen = identity_of(dict(resource)), trigger
         if before and before != tracked.identity:
             self._releases.add(before)
-        if wish != tracked.handled:
+        if trigger != tracked.handled:
             # After a restart or an outage, an edit that was made meanwhile still goes ahead of the rest.
-            unseen = (resource.get("status") or {}).get("observedGeneration") != wish.generation
-            is_ready = (resource.get("status") or {}).get("readyGeneration") == wish.generation
+            unseen = (resource.get("status") or {}).get("observedGeneration") != trigger.generation
+            is_ready = (resource.get("status") or {}).get("readyGeneration") == trigger.generation
             self._wake(key, Priority.URGENT if urgent or unseen else Priority.ROUTINE if is_ready else Priority.BUSY)
 
     def forget(self, key: Key) -> None:
@@ -151,9 +153,9 @@ class Scheduler:
             return None
         logs.CLUSTER.set(str(key))
         URGENT.set(priority is Priority.URGENT)
-        memory = tracked.memory
+        cache = tracked.cache
         try:
-            ended = memory.subscription is not None and await memory.ledger.poll(memory.subscription)
+            ended = cache.subscription is not None and await cache.tracker.poll(cache.subscription)
             if ended or tracked.pass_due <= self.clock() or await self._look(tracked):
                 if not await self._pass(key, tracked):
                     if self._tracked.get(key) is tracked:
@@ -167,20 +169,20 @@ class Scheduler:
             tracked.errors += 1
             tracked.look_due = math.inf
             tracked.pass_due = self.clock() + min(0.1 * 2 ** min(tracked.errors, 20), 60)
-        delay = max(min(tracked.pass_due, tracked.look_due, memory.ledger.next_poll()) - self.clock(), 0)
+        delay = max(min(tracked.pass_due, tracked.look_due, cache.tracker.next_poll()) - self.clock(), 0)
         return Again(delay, Priority.ROUTINE if tracked.busy_since is None else Priority.BUSY)
 
     async def _look(self, tracked: _Tracked) -> bool:
         """Whether the workload cluster has changed. A watch would also bring each node's every heartbeat."""
         if tracked.look_due > (started := self.clock()):
             return False
-        changed = await tracked.memory.workload_has_changed(at_rest=tracked.busy_since is None)
+        changed = await tracked.cache.workload_has_changed(at_rest=tracked.busy_since is None)
         tracked.look_due = max(self._next_look(tracked), started + 5 * (self.clock() - started))
         return changed
 
     def _next_look(self, tracked: _Tracked) -> float:
         now = self.clock()
-        if not tracked.memory.api:
+        if not tracked.cache.api:
             return math.inf
         if tracked.busy_since is None:
             return now + _LOOK_AT_REST
@@ -191,37 +193,39 @@ class Scheduler:
         started, tracked.pass_due = self.clock(), math.inf
         if not (resource := await self.context.management.cluster(key)):
             return False
-        wish = Wish.of(resource)
-        if wish.managed_by is not None:
+        trigger = Trigger.of(resource)
+        if trigger.managed_by is not None:
             tracked.pass_due = self.clock() + self.resync
             return True
-        if wish != tracked.handled:
-            tracked.memory.ledger.retry_now()
+        if trigger != tracked.handled:
+            tracked.cache.tracker.retry_now()
 
         def still_wanted() -> bool:
             seen = tracked.seen
-            current = self._tracked.get(key) is tracked and seen.uid == wish.uid
+            current = self._tracked.get(key) is tracked and seen.uid == trigger.uid
             unhindered = seen.paused is None and seen.managed_by is None
-            return current and unhindered and seen.generation <= wish.generation and seen.deleting <= wish.deleting
+            return (
+                current and unhindered and seen.generation <= trigger.generation and seen.deleting <= trigger.deleting
+            )
 
         give_way = partial(self.queue.give_way, key)
         with metrics.PASS_SECONDS.time():
-            result = await Pass(self.context, resource, tracked.memory, still_wanted, give_way).run()
+            result = await Reconciler(self.context, resource, tracked.cache, still_wanted, give_way).run()
         if result is None:
             return False
         tracked.signed_in = result.outcome is not None
         if self._tracked.get(key) is tracked:
-            metrics.record(key, result, wish.deleting)
+            metrics.record(key, result, trigger.deleting)
         if result.settled:
             tracked.busy_since = None
         elif (
             tracked.busy_since is None
-            or wish != tracked.handled
+            or trigger != tracked.handled
             or result.acted
             or (result.outcome and result.outcome.sent)
         ):
             tracked.busy_since = self.clock()
-        tracked.handled, tracked.look_due = wish, self._next_look(tracked)
+        tracked.handled, tracked.look_due = trigger, self._next_look(tracked)
         # The watch may have asked for another pass while this one ran.
         tracked.pass_due = min(tracked.pass_due, self._next_pass(tracked, result, started))
         return True
@@ -242,5 +246,5 @@ class Scheduler:
             delay = min(delay, _UNSETTLED_RESYNC)
         if result.retry_at:
             return result.retry_at
-        retry = tracked.memory.ledger.next_retry(started) if outcome else math.inf
+        retry = tracked.cache.tracker.next_retry(started) if outcome else math.inf
         return min(now + delay, retry, *(report.wake_at for report in result.reports))

@@ -87,9 +87,9 @@ def kinds_in(spec: Handling, deleting: bool = False) -> list[Kind]:
 
 
 def build(cluster: Cluster, roster: Roster) -> list[Resource]:
-    loans, built = cluster.network.loans, (each for service in SERVICES for each in service.build(cluster, roster))
+    shared, built = cluster.network.shared, (each for service in SERVICES for each in service.build(cluster, roster))
     resources = {each: Resource(kind_of(each), each, {}, frozen=True) for each in roster.frozen}
-    resources |= {each.id: replace(each, loan=loans[each.id]) if each.id in loans else each for each in built}
+    resources |= {each.id: replace(each, sharing=shared[each.id]) if each.id in shared else each for each in built}
     return list(
         stack_hub.adapted(resources.values(), cluster.built) if cluster.spec.on_stack_hub else resources.values()
     )

@@ -26,14 +26,14 @@ EXTENSION = Kind(
 
 def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
     for member in roster.vms:
-        recipe = member.template.recipe
+        config = member.template.config
         if bootstrap := member.bootstrap:
-            properties = bootstrap_extension(recipe, bootstrap.token, str(bootstrap.attempt))
+            properties = bootstrap_extension(config, bootstrap.token, str(bootstrap.attempt))
             body = {**cluster.regional({STARTED_TAG: str(int(bootstrap.started))}), "properties": properties}
-            after = _api_server_needs(cluster, member) if recipe.is_control_plane else ()
+            after = _api_server_needs(cluster, member) if config.is_control_plane else ()
             yield Resource(EXTENSION, names.bootstrap_extension(member.vm), body, after, frozen=bootstrap.frozen)
         for extension in member.extensions:
-            body = {**cluster.regional(), "properties": user_extension(recipe, extension)}
+            body = {**cluster.regional(), "properties": user_extension(config, extension)}
             yield Resource(EXTENSION, member.vm.child("extensions", extension.name), body)
     for command in (each for each in roster.commands if each.id.is_a(names.EXTENSIONS)):
         script = Deferred(" ".join(command.arguments), partial(maintenance_extension, command.arguments), secret=False)

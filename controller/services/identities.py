@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from controller.api import names
 from controller.api.cluster import Cluster
-from controller.engine.model import Kind, Loan, Resource
+from controller.engine.model import Kind, Resource, Sharing
 from controller.lifecycle.roster import Roster
 
 IDENTITY = Kind(names.IDENTITIES, api_version="2023-01-31", read_only=("principalId", "clientId", "tenantId"))
@@ -13,7 +13,7 @@ IDENTITY = Kind(names.IDENTITIES, api_version="2023-01-31", read_only=("principa
 def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
     for group in cluster.groups:
         if identity := cluster.identity_of(group):
-            loan = Loan.ALWAYS if group.identity and group.identity.id else Loan.NEVER
-            yield Resource(IDENTITY, identity, cluster.regional(), loan=loan)
+            sharing = Sharing.ALWAYS if group.identity and group.identity.id else Sharing.NEVER
+            yield Resource(IDENTITY, identity, cluster.regional(), sharing=sharing)
     if cluster.spec.application_gateway:
         yield Resource(IDENTITY, cluster.gateway_identity, cluster.regional())

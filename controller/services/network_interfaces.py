@@ -45,7 +45,7 @@ def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
             NETWORK_INTERFACE,
             member.nic,
             {**cluster.placed(tags), "properties": properties},
-            after=must_come_first(member.template.recipe),
+            after=must_come_first(member.template.config),
         )
     if jumpbox := network.appliances.get("jumpbox"):
         address = {"subnet": jumpbox.subnet.id.reference(), "publicIPAddress": jumpbox.ip.id.reference()}
@@ -57,13 +57,13 @@ def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
 
 
 def _of_worker(cluster: Cluster, member: Member, pool: NodePool) -> list[Body]:
-    return ip_configurations(member.template.recipe, [cluster.network.outbound_lb(pool)])
+    return ip_configurations(member.template.config, [cluster.network.outbound_lb(pool)])
 
 
 def _of_control_plane(cluster: Cluster, member: Member) -> list[Body]:
     network = cluster.network
     serving = [network.api_server_lb, network.internal_lb] if member.serving else []
-    primary, *others = ip_configurations(member.template.recipe, [*serving, network.control_plane_outbound_lb])
+    primary, *others = ip_configurations(member.template.config, [*serving, network.control_plane_outbound_lb])
     ssh_rule = network.api_server_lb.id.child("inboundNatRules", names.ssh_rule(member.slot))
     primary["properties"] |= {
         "loadBalancerInboundNatRules": [ssh_rule.reference()] if cluster.spec.ssh.allowed_cidrs else [],

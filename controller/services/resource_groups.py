@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from controller.api.cluster import Cluster
-from controller.engine.model import Kind, Loan, Resource
+from controller.engine.model import Kind, Resource, Sharing
 from controller.engine.plan import GROUP_TYPE
 from controller.lifecycle.roster import Roster
 
@@ -11,4 +11,4 @@ RESOURCE_GROUP = Kind(GROUP_TYPE, operations="resource_groups")
 
 
 def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
-    yield Resource(RESOURCE_GROUP, cluster.group, cluster.regional(), loan=Loan.IF_THERE)
+    yield Resource(RESOURCE_GROUP, cluster.group, cluster.regional(), sharing=Sharing.IF_THERE)

@@ -9,7 +9,11 @@ from controller.engine.model import ABSENT, Body, Kind, Resource
 from controller.lifecycle.roster import Roster
 
 ROUTE_TABLE = Kind(
-    names.ROUTE_TABLES, operations="route_tables", entries={"routes": "name"}, lent=("routes",), read_only=("subnets",)
+    names.ROUTE_TABLES,
+    operations="route_tables",
+    entries={"routes": "name"},
+    borrowed_entries=("routes",),
+    read_only=("subnets",),
 )
 
 

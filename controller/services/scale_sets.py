@@ -60,19 +60,19 @@ INSTANCE = Kind(
 
 def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
     for pool in roster.pools:
-        template, recipe = pool.template, pool.template.recipe
+        template, config = pool.template, pool.template.config
         zones = template.zones or ABSENT
         # Azure never shows custom data or the token, so this says which it has. Instances keep their own.
-        extension = bootstrap_extension(recipe, pool.token, run=f"{recipe.hash}.{pool.token.id}")
+        extension = bootstrap_extension(config, pool.token, run=f"{config.hash}.{pool.token.id}")
         profile = {
-            "osProfile": {"computerNamePrefix": cluster.host_prefix(pool.spec), **os_profile(recipe)},
+            "osProfile": {"computerNamePrefix": cluster.host_prefix(pool.spec), **os_profile(config)},
             "storageProfile": storage_profile(template),
             "networkProfile": {"networkInterfaceConfigurations": [_nic(cluster, pool)]},
             "extensionProfile": {
                 "extensions": [{"name": names.BOOTSTRAP_EXTENSION, "properties": extension}, *_extensions(pool)]
             },
             "diagnosticsProfile": Initially({"bootDiagnostics": {"enabled": True}}),
-            **pricing(recipe),
+            **pricing(config),
         }
         properties = {
             "orchestrationMode": "Uniform",
@@ -90,12 +90,12 @@ def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
             **identity(cluster, pool.spec, pool.id),
             "properties": properties,
         }
-        yield Resource(SCALE_SET, pool.id, body, after=must_come_first(recipe))
+        yield Resource(SCALE_SET, pool.id, body, after=must_come_first(config))
 
 
 def _extensions(pool: Pool) -> Iterator[Body]:
     for extension in pool.spec.extensions:
-        properties = user_extension(pool.template.recipe, extension)
+        properties = user_extension(pool.template.config, extension)
         yield {
             "name": extension.name,
             "properties": {**properties, "provisionAfterExtensions": [names.BOOTSTRAP_EXTENSION]},
@@ -123,7 +123,7 @@ def _autoscaler_tags(cluster: Cluster, pool: Pool) -> dict[str, str]:
 
 
 def _nic(cluster: Cluster, pool: Pool) -> Body:
-    addresses = ip_configurations(pool.template.recipe, [cluster.network.outbound_lb(pool.spec)])
+    addresses = ip_configurations(pool.template.config, [cluster.network.outbound_lb(pool.spec)])
     properties = {"primary": True, "enableIPForwarding": True, "ipConfigurations": addresses}
     properties["enableAcceleratedNetworking"] = pool.template.accelerated_networking
     return {"name": "primary", "properties": properties}

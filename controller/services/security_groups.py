@@ -15,7 +15,7 @@ SECURITY_GROUP = Kind(
     names.SECURITY_GROUPS,
     operations="network_security_groups",
     entries={"securityRules": "name"},
-    lent=("securityRules",),
+    borrowed_entries=("securityRules",),
     read_only=("defaultSecurityRules", "subnets", "networkInterfaces", "flowLogs"),
     case_sensitive=("securityRules.description",),
 )

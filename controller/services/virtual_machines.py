@@ -26,27 +26,27 @@ def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
     """A machine is never rebuilt in place, so most of it is stated only initially."""
     yield from _jumpbox(cluster, roster)
     for member in roster.vms:
-        recipe, storage = member.template.recipe, storage_profile(member.template, member.vm)
+        config, storage = member.template.config, storage_profile(member.template, member.vm)
         os_disk = {
             key: value if key == "deleteOption" else Initially(value) for key, value in storage["osDisk"].items()
         }
         properties = {
-            "hardwareProfile": Initially({"vmSize": recipe.machine.vm_size}),
+            "hardwareProfile": Initially({"vmSize": config.machine.vm_size}),
             "storageProfile": {key: Initially(value) for key, value in storage.items()} | {"osDisk": os_disk},
-            "osProfile": Initially({"computerName": member.vm.name, **os_profile(recipe, member.first)}),
+            "osProfile": Initially({"computerName": member.vm.name, **os_profile(config, member.first)}),
             "networkProfile": {"networkInterfaces": [{**member.nic.reference(), "properties": {"primary": True}}]},
             "availabilitySet": Initially(member.availability_set.reference() if member.availability_set else ABSENT),
             "diagnosticsProfile": Initially({"bootDiagnostics": {"enabled": True}}),
-            **{key: Initially(value) for key, value in pricing(recipe).items()},
+            **{key: Initially(value) for key, value in pricing(config).items()},
         }
         body = {
             **cluster.placed(dict(member.stamp)),
             "zones": Initially([member.zone] if member.zone else ABSENT),
             "plan": Initially(purchase_plan(member.template)),
-            **identity(cluster, recipe.machine, member.vm, member.current),
+            **identity(cluster, config.machine, member.vm, member.current),
             "properties": properties,
         }
-        after = () if member.exists else (*must_come_first(recipe), names.storage_account(member.vm))
+        after = () if member.exists else (*must_come_first(config), names.storage_account(member.vm))
         yield Resource(VIRTUAL_MACHINE, member.vm, body, after=after, frozen=member.frozen)
 
 

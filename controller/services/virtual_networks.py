@@ -21,7 +21,7 @@ VIRTUAL_NETWORK = Kind(
         "dhcpOptions.dnsServers": "",
     },
     links=("subnets.natGateway", "subnets.networkSecurityGroup", "subnets.routeTable"),
-    lent=("subnets", "virtualNetworkPeerings", "dhcpOptions.dnsServers"),
+    borrowed_entries=("subnets", "virtualNetworkPeerings", "dhcpOptions.dnsServers"),
     read_only=(
         "flowLogs",
         "subnets.serviceEndpoints.provisioningState",

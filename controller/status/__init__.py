@@ -22,8 +22,8 @@ from controller.api.status import (
     PoolStatus,
     SubnetStatus,
 )
-from controller.engine.ledger import Operation
 from controller.engine.model import Later, Snapshot
+from controller.engine.tracker import Operation
 from controller.engine.words import clipped
 from controller.lifecycle.decision import Decision
 from controller.lifecycle.situation import Report, Situation

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 from controller.engine.errors import Problem
 from controller.engine.execute import Outcome
-from controller.engine.ledger import Operation
 from controller.engine.plan import Action, Step
+from controller.engine.tracker import Operation
 from controller.engine.words import describe
 from controller.lifecycle.decision import Decision
 from controller.lifecycle.situation import Report, Situation

@@ -15,7 +15,7 @@ from pydantic import BaseModel, TypeAdapter
 from controller.api.documents import read_documents
 from controller.api.problems import Fault, InvalidInputError
 from controller.bootstrap.addons import built_in
-from controller.bootstrap.recipe import Recipe
+from controller.bootstrap.config import BootstrapConfig
 from controller.clients.arm import all_of
 from controller.clients.kube import Object
 from controller.clients.management import Key, Management
@@ -45,7 +45,7 @@ _ENTRIES = TypeAdapter(dict[str, Entry])
 class Addons:
     management: Management
     api: WorkloadApi
-    recipe: Recipe
+    config: BootstrapConfig
     problems: list[Problem] = field(default_factory=list)
     news: list[tuple[str, str]] = field(default_factory=list)
     _unread: set[str] = field(default_factory=set)
@@ -77,7 +77,7 @@ class Addons:
         await self._save(entries)
 
     async def _wanted(self) -> dict[str, list[Object]]:
-        cluster, wanted = self.recipe.cluster, built_in(self.recipe)
+        cluster, wanted = self.config.cluster, built_in(self.config)
         for index, addon in enumerate(cluster.kubernetes.addons):
             if addon.enabled and (name := addon.config_map_name):
                 try:

@@ -43,7 +43,7 @@ NAMESPACES = "".join(
 async def test_a_real_api_server_accepts_the_built_in_add_ons(sandbox, name):
     inside = {"serviceCIDRs": ["10.0.0.0/24"], "dnsServiceIP": "10.0.0.53"}
     cluster = parse_cluster(example(name, kubernetes=inside, networkSpec={"vnet": {"cidrBlocks": ["10.8.0.0/16"]}}))
-    addons = built_in(decide(Situation(cluster, Snapshot(), ASSUMED, Credentials(""))).addon_recipe)
+    addons = built_in(decide(Situation(cluster, Snapshot(), ASSUMED, Credentials(""))).addon_config)
     objects = [each for objects in addons.values() for each in objects]
     arguments = ("apply", "--server-side", "--dry-run=server", "--warnings-as-errors", "-f=-")
     assert len((await sandbox.kubectl(*arguments, stdin=yaml.safe_dump_all(objects))).splitlines()) == len(objects) > 15

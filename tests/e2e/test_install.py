@@ -61,16 +61,16 @@ async def shell(script, folder):
 
 @pytest.mark.sampled
 async def test_the_dockerfiles_commands_install_an_operator_that_starts(tmp_path, sandbox):
-    recipe = (ROOT / "Dockerfile").read_text().replace("\\\n", "").replace("/opt/azurecluster", str(tmp_path / "opt"))
+    config = (ROOT / "Dockerfile").read_text().replace("\\\n", "").replace("/opt/azurecluster", str(tmp_path / "opt"))
     (tmp_path / "src").mkdir()
-    for line in re.findall(r"(?m)^COPY (?!--from)(.*)", recipe):
+    for line in re.findall(r"(?m)^COPY (?!--from)(.*)", config):
         *sources, target = line.split()
         await output_of("cp", "-a", *(ROOT / each for each in sources), tmp_path / "src" / target)
-    (install,) = re.findall(r"(?m)^RUN python (.*)", recipe)
+    (install,) = re.findall(r"(?m)^RUN python (.*)", config)
     await shell(f"{sys.executable} {install}", tmp_path / "src")
     assert list((tmp_path / "opt").glob("lib/*/site-packages/controller/__pycache__/reconcile.*.pyc"))
     program, *arguments = (
-        word for part in re.findall(r"(?m)^(?:ENTRYPOINT|CMD) (.*)", recipe) for word in json.loads(part)
+        word for part in re.findall(r"(?m)^(?:ENTRYPOINT|CMD) (.*)", config) for word in json.loads(part)
     )
     command = [tmp_path / "opt/bin" / program, *arguments]
     child, _ = await sandbox.start_operator("--selector=operator=image", log="image", command=command)

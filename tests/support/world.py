@@ -101,7 +101,7 @@ class World:
     def _member(self, member, cluster):
         name = member.vm.name
         if not (vm := self.vms.get(name)):
-            size, template = member.template.spec.vm_size, member.template.recipe.hash
+            size, template = member.template.spec.vm_size, member.template.config.hash
             self.vms[name] = Box(
                 member.vm, name, template, size, self.now, next(self.uids), member.zone, dict(member.stamp)
             )
@@ -144,7 +144,7 @@ class World:
         while len(self.instances) < wanted:
             number = str(next(self.uids))
             instance = pool.id.child("virtualMachines", number)
-            self.instances[number] = Box(instance, f"node-{number}", pool.template.recipe.hash, "", self.now, number)
+            self.instances[number] = Box(instance, f"node-{number}", pool.template.config.hash, "", self.now, number)
             size = self.decision.pools[pool.id].desired
             assert len(self.instances) <= size + pool.spec.rollout.max_surge, "the surge is past its bound"
 
@@ -233,6 +233,6 @@ class World:
                 state = "Succeeded" if vm.output else "Creating"
                 yield observed(vm.command.id, state, vm.command.tags, instanceView={"output": vm.output})
         if pool := self.scale_set:
-            run = {"name": names.BOOTSTRAP_EXTENSION, "properties": {"forceUpdateTag": pool.template.recipe.hash}}
+            run = {"name": names.BOOTSTRAP_EXTENSION, "properties": {"forceUpdateTag": pool.template.config.hash}}
             profile = {"extensionProfile": {"extensions": [run]}}
             yield observed(pool.id, "Succeeded", pool.tags, {"sku": {"name": "any"}}, virtualMachineProfile=profile)

@@ -66,7 +66,7 @@ def outbound(cluster: Cluster) -> Iterator[Fault]:
         hops += [
             r["nextHopType"] for r in cluster.borrowed_entries(table, "routes") if r["addressPrefix"] == "0.0.0.0/0"
         ]
-        unread = not cluster.built.resources and (table in network.loans or not network.ranges_known)
+        unread = not cluster.built.resources and (table in network.shared or not network.ranges_known)
         if routed and not unread and not {"VirtualAppliance", "VirtualNetworkGateway"} & set(hops):
             yield Fault(f"{users[0].path}.routeTable", f"{table.name} needs a route for 0.0.0.0/0 to your firewall")
         elif not routed and set(hops) - {"Internet"}:

@@ -12,7 +12,7 @@ from controller.api.defaults.site import Site
 from controller.api.defaults.subnets import Subnets
 from controller.api.topology import Appliance, Network, Peering, PrivateName, Range, Subnet
 from controller.engine.ids import ResourceId
-from controller.engine.model import Loan, dig
+from controller.engine.model import Sharing, dig
 from controller.engine.ownership import read_record, short_hash
 
 _SPACE, _SPACE_V6 = "10.0.0.0/8", "fd5c:a9e1:7b3d::/48"
@@ -44,7 +44,7 @@ def resolve_network(site: Site) -> Network:
         pool_lbs,
         None if api.public or not site.spec.control_plane_enabled else _private_name(site, [vnet, *remotes]),
         dict(_appliances(site, subnets)),
-        site.loans,
+        site.shared,
         site.spec.control_plane_enabled,
     )
 
@@ -57,7 +57,7 @@ def _space(site: Site, vnet: ResourceId) -> tuple[list[Range], bool]:
     # An adopted VNet keeps its space, too.
     usual = current if current and _SPACE not in current else [_SPACE]
     usual = [*usual, *([_SPACE_V6] if site.dual_stack and not any(":" in cidr for cidr in usual) else ())]
-    unread = vnet in site.loans or vnet in map(ResourceId, site.spec.adopt)
+    unread = vnet in site.shared or vnet in map(ResourceId, site.spec.adopt)
     return [ip_network(cidr) for cidr in given or usual], bool(given or site.snapshot.resources or not unread)
 
 
@@ -71,7 +71,7 @@ def _remotes(site: Site, vnet: ResourceId, subnets: list[Subnet]) -> dict[Resour
     for peering in site.stated.vnet.peerings:
         remote = site.group_named(peering.resource_group).resource(names.VIRTUAL_NETWORKS, peering.remote_vnet_name)
         remotes[remote] = peering
-        site.loans.setdefault(remote, Loan.FROM_ANYONE)
+        site.shared.setdefault(remote, Sharing.FROM_ANYONE)
     return remotes
 
 

@@ -9,7 +9,7 @@ from controller.api import names, network
 from controller.api.spec import ClusterSpec
 from controller.api.topology import PublicIP
 from controller.engine.ids import ResourceId
-from controller.engine.model import Loan, Snapshot
+from controller.engine.model import Sharing, Snapshot
 from controller.engine.ownership import owner_of
 
 
@@ -20,7 +20,7 @@ class Site:
     spec: ClusterSpec
     group: ResourceId
     snapshot: Snapshot
-    loans: dict[ResourceId, Loan] = field(default_factory=dict)
+    shared: dict[ResourceId, Sharing] = field(default_factory=dict)
 
     @property
     def stated(self) -> network.NetworkSpec:
@@ -45,17 +45,17 @@ class Site:
     ) -> ResourceId:
         """Only what the spec names can be borrowed. A default name that is taken is a conflict."""
         if given_id:
-            return self.lend(ResourceId(given_id), Loan.ALWAYS)
+            return self.share(ResourceId(given_id), Sharing.ALWAYS)
         found = (group or self.group).resource(arm_type, name or names.fit(default))
-        return self.lend(found, Loan.IF_THERE) if name else found
+        return self.share(found, Sharing.IF_THERE) if name else found
 
-    def lend(self, resource_id: ResourceId, loan: Loan) -> ResourceId:
-        self.loans[resource_id] = max(self.loans.get(resource_id, loan), loan, key=lambda each: each.value)
+    def share(self, resource_id: ResourceId, sharing: Sharing) -> ResourceId:
+        self.shared[resource_id] = max(self.shared.get(resource_id, sharing), sharing, key=lambda each: each.value)
         return resource_id
 
     def is_borrowed(self, resource_id: ResourceId) -> bool:
         if not (observed := self.snapshot.get(resource_id)):
-            return self.loans.get(resource_id) is Loan.ALWAYS
+            return self.shared.get(resource_id) is Sharing.ALWAYS
         return owner_of(observed) != self.owner and resource_id not in map(ResourceId, self.spec.adopt)
 
     def public_ip(

@@ -18,7 +18,7 @@ from controller.api.defaults.site import Site
 from controller.api.topology import NatGateway, Range, Subnet
 from controller.engine import graph
 from controller.engine.ids import ResourceId
-from controller.engine.model import Body, Loan, dig
+from controller.engine.model import Body, Sharing, dig
 from controller.engine.ownership import owner_of
 
 BASTION_SUBNET = "AzureBastionSubnet"
@@ -96,7 +96,7 @@ class Subnets:
         for each, where in found:
             subnet = ResourceId(each.id) if each.id else self.vnet.child("subnets", each.name)
             if each.id:
-                site.lend(subnet.parent, Loan.ALWAYS)
+                site.share(subnet.parent, Sharing.ALWAYS)
             existing = site.snapshot.entries(subnet.parent, "subnets").get(subnet.name.lower(), {})
             yield _Draft(subnet, each.role, each, where, existing, site.is_borrowed(subnet.parent))
 
@@ -128,7 +128,7 @@ class Subnets:
         observed = site.snapshot.get(current) if current else None
         is_theirs = current and not (observed and owner_of(observed) == site.owner)
         if current and is_theirs and not part.id and (part.name or current.name).lower() == current.name.lower():
-            return site.lend(current, Loan.ALWAYS)
+            return site.share(current, Sharing.ALWAYS)
         return site.locate(arm_type, part.id, part.name, "") if part.id or part.name else None
 
     def _shared_table(self) -> ResourceId:

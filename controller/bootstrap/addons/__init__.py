@@ -14,9 +14,9 @@ from controller.api.flags import bare
 from controller.api.kubernetes import Addon
 from controller.api.versions import SUPPORTED
 from controller.bootstrap import cloud_provider
+from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.kubeadm import literal
 from controller.bootstrap.node_data import pause_image
-from controller.bootstrap.recipe import Recipe
 
 Object = dict[str, Any]
 Objects = dict[str, Object]
@@ -25,9 +25,9 @@ Objects = dict[str, Object]
 _CLOUD_PROVIDER = "mcr.microsoft.com/oss/v2/kubernetes"
 
 
-def built_in(recipe: Recipe) -> dict[str, list[Object]]:
-    """`recipe` is the control plane's, at its oldest version: no add-on may be newer than an API server."""
-    kubernetes = recipe.cluster.kubernetes
+def built_in(config: BootstrapConfig) -> dict[str, list[Object]]:
+    """`config` is the control plane's, at its oldest version: no add-on may be newer than an API server."""
+    kubernetes = config.cluster.kubernetes
     stated = {addon.name: addon for addon in kubernetes.addons}
     # Without the metadata service, the cloud controller manager sets up Nodes itself.
     unneeded = {
@@ -40,18 +40,18 @@ def built_in(recipe: Recipe) -> dict[str, list[Object]]:
         addon = stated.get(name) or Addon(name=name, enabled=not unneeded.get(name))
         if addon.enabled and not addon.config_map_name:
             objects: Objects = json.loads(_template(name))
-            default_image = complete(recipe, objects)
+            default_image = complete(config, objects)
             container = _container(objects)
-            container["image"] = addon.image or recipe.image(default_image)
+            container["image"] = addon.image or config.image(default_image)
             if addon.resources:
                 container["resources"] = addon.resources.model_dump(exclude_defaults=True)
-            found[name] = [*objects.values(), *_for_windows(recipe, name, objects)]
+            found[name] = [*objects.values(), *_for_windows(config, name, objects)]
     return found
 
 
-def _for_windows(recipe: Recipe, name: str, objects: Objects) -> Iterator[Object]:
+def _for_windows(config: BootstrapConfig, name: str, objects: Objects) -> Iterator[Object]:
     """The same DaemonSet as host processes. A plugin of the user's brings the kube-proxy that suits it."""
-    cluster = recipe.cluster
+    cluster = config.cluster
     is_proxy = name == "kube-proxy" and cluster.kubernetes.network_plugin == "azure"
     if not ((is_proxy or name == "cloud-node-manager") and any(pool.is_windows for pool in cluster.spec.node_pools)):
         return
@@ -66,7 +66,7 @@ def _for_windows(recipe: Recipe, name: str, objects: Objects) -> Iterator[Object
     container["command"][0] = f"%CONTAINER_SANDBOX_MOUNT_POINT%/{name}.exe"
     if is_proxy:
         del pod["spec"]["volumes"], container["volumeMounts"], container["securityContext"]
-        container["image"] = recipe.image(
+        container["image"] = config.image(
             "mcr.microsoft.com/oss/kubernetes/windows-host-process-containers-base-image:v1.0.0"
         )
         container["command"] = ["C:/k/kube-proxy.exe", "--hostname-override=$(NODE_NAME)", "--proxy-mode=kernelspace"]
@@ -91,35 +91,35 @@ def _container(objects: Objects) -> Object:
     return container
 
 
-def _reach_api_directly(recipe: Recipe, objects: Objects) -> None:
+def _reach_api_directly(config: BootstrapConfig, objects: Objects) -> None:
     """These run before any Service works."""
-    host, _, port = recipe.endpoint.rpartition(":")
+    host, _, port = config.endpoint.rpartition(":")
     variables = {"KUBERNETES_SERVICE_HOST": host, "KUBERNETES_SERVICE_PORT": port}
     _container(objects).setdefault("env", []).extend({"name": k, "value": v} for k, v in variables.items())
 
 
-def _kube_proxy(recipe: Recipe, objects: Objects) -> str:
-    kubernetes = recipe.cluster.kubernetes
-    _reach_api_directly(recipe, objects)
+def _kube_proxy(config: BootstrapConfig, objects: Objects) -> str:
+    kubernetes = config.cluster.kubernetes
+    _reach_api_directly(config, objects)
     _container(objects)["command"] += [
         f"--proxy-mode={kubernetes.kube_proxy_mode}",
         *([f"--cluster-cidr={','.join(kubernetes.pod_ranges)}"] if kubernetes.pod_ranges else []),
     ]
-    return f"registry.k8s.io/kube-proxy:v{recipe.version}"
+    return f"registry.k8s.io/kube-proxy:v{config.version}"
 
 
-def _coredns(recipe: Recipe, objects: Objects) -> str:
-    objects["Service"]["spec"]["clusterIP"] = recipe.cluster.kubernetes.dns_address
-    return f"registry.k8s.io/coredns/coredns:{SUPPORTED[recipe.version.minor].coredns}"
+def _coredns(config: BootstrapConfig, objects: Objects) -> str:
+    objects["Service"]["spec"]["clusterIP"] = config.cluster.kubernetes.dns_address
+    return f"registry.k8s.io/coredns/coredns:{SUPPORTED[config.version.minor].coredns}"
 
 
-def _cloud_controller_manager(recipe: Recipe, objects: Objects) -> str:
-    kubernetes = recipe.cluster.kubernetes
+def _cloud_controller_manager(config: BootstrapConfig, objects: Objects) -> str:
+    kubernetes = config.cluster.kubernetes
     routed = str(kubernetes.network_plugin == "kubenet").lower()
     flags = {
         "cloud-provider": "azure",
         "cloud-config": cloud_provider.PATH,
-        "cluster-name": recipe.cluster.name,
+        "cluster-name": config.cluster.name,
         **({"cluster-cidr": ",".join(kubernetes.pod_ranges)} if kubernetes.pod_ranges else {}),
         # kube-controller-manager hands out pod CIDRs. The route controller only wants to hear that something does.
         "controllers": "*,-node-ipam" + (",-cloud-node" if kubernetes.use_instance_metadata else ""),
@@ -130,38 +130,38 @@ def _cloud_controller_manager(recipe: Recipe, objects: Objects) -> str:
         "secure-port": "10268",
         **bare(kubernetes.cloud_controller_manager_config),
     }
-    _reach_api_directly(recipe, objects)
+    _reach_api_directly(config, objects)
     _container(objects)["args"] = [f"--{name}={literal(value)}" for name, value in flags.items()]
-    return f"{_CLOUD_PROVIDER}/azure-cloud-controller-manager:{SUPPORTED[recipe.version.minor].cloud_provider}"
+    return f"{_CLOUD_PROVIDER}/azure-cloud-controller-manager:{SUPPORTED[config.version.minor].cloud_provider}"
 
 
-def _cloud_node_manager(recipe: Recipe, objects: Objects) -> str:
-    _reach_api_directly(recipe, objects)
-    if recipe.cluster.kubernetes.network_plugin == "kubenet":
+def _cloud_node_manager(config: BootstrapConfig, objects: Objects) -> str:
+    _reach_api_directly(config, objects)
+    if config.cluster.kubernetes.network_plugin == "kubenet":
         _container(objects)["command"].append("--wait-routes=true")
-    return f"{_CLOUD_PROVIDER}/azure-cloud-node-manager:{SUPPORTED[recipe.version.minor].cloud_provider}"
+    return f"{_CLOUD_PROVIDER}/azure-cloud-node-manager:{SUPPORTED[config.version.minor].cloud_provider}"
 
 
-def _ip_masq_agent(recipe: Recipe, objects: Objects) -> str:
-    kubernetes = recipe.cluster.kubernetes
-    network = recipe.cluster.network
+def _ip_masq_agent(config: BootstrapConfig, objects: Objects) -> str:
+    kubernetes = config.cluster.kubernetes
+    network = config.cluster.network
     elsewhere = (cidr for subnet in network.subnets if subnet.id.parent != network.vnet for cidr in subnet.ranges)
     inside = [*kubernetes.pod_ranges, *kubernetes.service_cidrs, *map(str, (*network.ranges, *elsewhere))]
     if kubernetes.dual_stack:
         _container(objects)["args"] = ["--enable-ipv6=true"]
     # Azure's metadata service answers only a machine's own address.
-    config = json.dumps({"nonMasqueradeCIDRs": inside, "masqLinkLocal": True})
-    objects["ConfigMap"]["data"] = {"ip-masq-agent": config}
-    _pod(objects)["metadata"]["annotations"] = {"azurecluster.dev/config": hashlib.sha256(config.encode()).hexdigest()}
+    rules = json.dumps({"nonMasqueradeCIDRs": inside, "masqLinkLocal": True})
+    objects["ConfigMap"]["data"] = {"ip-masq-agent": rules}
+    _pod(objects)["metadata"]["annotations"] = {"azurecluster.dev/config": hashlib.sha256(rules.encode()).hexdigest()}
     return "registry.k8s.io/networking/ip-masq-agent:v2.9.3"
 
 
-def _azure_cni(recipe: Recipe, objects: Objects) -> str:
-    _pod(objects)["spec"]["containers"][0]["image"] = pause_image(recipe)
+def _azure_cni(config: BootstrapConfig, objects: Objects) -> str:
+    _pod(objects)["spec"]["containers"][0]["image"] = pause_image(config)
     return "mcr.microsoft.com/containernetworking/cni-dropgz:v0.0.4"
 
 
-_ADDONS: dict[str, Callable[[Recipe, Objects], str]] = {
+_ADDONS: dict[str, Callable[[BootstrapConfig, Objects], str]] = {
     "kube-proxy": _kube_proxy,
     "cloud-node-manager": _cloud_node_manager,
     "cloud-controller-manager": _cloud_controller_manager,

@@ -10,8 +10,8 @@ from controller.api.cluster import Cluster
 from controller.api.machines import NodePool
 from controller.api.topology import LoadBalancer
 from controller.bootstrap import node_data, windows
+from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.credentials import Token
-from controller.bootstrap.recipe import Recipe
 from controller.engine.ids import ResourceId
 from controller.engine.model import ABSENT, Body, Deferred, Initially
 
@@ -26,54 +26,54 @@ def ssh_access(cluster: Cluster, made_key: str) -> Body:
     return {"adminUsername": ssh.admin_username, "linuxConfiguration": linux}
 
 
-def os_profile(recipe: Recipe, first: bool = False) -> Body:
-    certificates = {"secrets": list(_certificates(recipe))}
-    if not recipe.machine.is_windows:
-        custom_data = Deferred("cloud-init", partial(node_data.custom_data, recipe, first), secret=False)
-        return {**ssh_access(recipe.cluster, recipe.credentials.ssh_key), "customData": custom_data, **certificates}
-    stated = recipe.cluster.spec.windows
+def os_profile(config: BootstrapConfig, first: bool = False) -> Body:
+    certificates = {"secrets": list(_certificates(config))}
+    if not config.machine.is_windows:
+        custom_data = Deferred("cloud-init", partial(node_data.custom_data, config, first), secret=False)
+        return {**ssh_access(config.cluster, config.credentials.ssh_key), "customData": custom_data, **certificates}
+    stated = config.cluster.spec.windows
     return {
         "adminUsername": stated.admin_username,
         # Azure takes it only when the machine or the scale set is made.
-        "adminPassword": Initially(Deferred("password", lambda: recipe.credentials.windows_password, secret=True)),
+        "adminPassword": Initially(Deferred("password", lambda: config.credentials.windows_password, secret=True)),
         "windowsConfiguration": {"enableAutomaticUpdates": stated.automatic_updates},
-        "customData": Deferred("PowerShell", partial(windows.custom_data, recipe), secret=False),
+        "customData": Deferred("PowerShell", partial(windows.custom_data, config), secret=False),
         **certificates,
     }
 
 
-def _certificates(recipe: Recipe) -> Iterator[Body]:
-    listed = recipe.machine.vault_certificates
+def _certificates(config: BootstrapConfig) -> Iterator[Body]:
+    listed = config.machine.vault_certificates
     for vault in dict.fromkeys(ResourceId(each.vault_id) for each in listed):
         entries = [
             {"certificateUrl": each.certificate_url}
-            | ({"certificateStore": each.certificate_store or "My"} if recipe.machine.is_windows else {})
+            | ({"certificateStore": each.certificate_store or "My"} if config.machine.is_windows else {})
             for each in listed
             if ResourceId(each.vault_id) == vault
         ]
         yield {"sourceVault": vault.reference(), "vaultCertificates": entries}
 
 
-def pricing(recipe: Recipe) -> Body:
-    machine, found = recipe.machine, dict[str, object](evictionPolicy=ABSENT)
+def pricing(config: BootstrapConfig) -> Body:
+    machine, found = config.machine, dict[str, object](evictionPolicy=ABSENT)
     if spot := isinstance(machine, NodePool) and machine.spot:
         price = {"maxPrice": float(spot.max_price or -1)}
         found = {"priority": "Spot", "evictionPolicy": spot.eviction_policy, "billingProfile": price}
     if machine.is_windows:
-        found["licenseType"] = "Windows_Server" if recipe.cluster.spec.windows.hybrid_benefit else ABSENT
+        found["licenseType"] = "Windows_Server" if config.cluster.spec.windows.hybrid_benefit else ABSENT
     return found
 
 
-def ip_configurations(recipe: Recipe, balancers: Iterable[LoadBalancer | None]) -> list[Body]:
+def ip_configurations(config: BootstrapConfig, balancers: Iterable[LoadBalancer | None]) -> list[Body]:
     """The primary one, then one for IPv6, or Azure CNI's for pods."""
     subnet, kubernetes, joined = (
-        {"subnet": recipe.subnet.id.reference()},
-        recipe.cluster.kubernetes,
+        {"subnet": config.subnet.id.reference()},
+        config.cluster.kubernetes,
         list(filter(None, balancers)),
     )
     found: dict[str, Body] = {"primary": {"primary": True, _POOLS: [lb.pool.reference() for lb in joined]}}
-    if isinstance(recipe.machine, NodePool):
-        found["primary"][_POOLS] += [{"id": pool} for pool in recipe.machine.backend_pool_ids]
+    if isinstance(config.machine, NodePool):
+        found["primary"][_POOLS] += [{"id": pool} for pool in config.machine.backend_pool_ids]
     if kubernetes.dual_stack:
         found["ipv6"] = {
             "privateIPAddressVersion": "IPv6",
@@ -83,15 +83,15 @@ def ip_configurations(recipe: Recipe, balancers: Iterable[LoadBalancer | None]) 
     return [{"name": name, "properties": {**subnet, **properties}} for name, properties in found.items()]
 
 
-def must_come_first(recipe: Recipe) -> tuple[ResourceId, ...]:
+def must_come_first(config: BootstrapConfig) -> tuple[ResourceId, ...]:
     """What custom data names, and whatever has a fixed address, which it must have before a machine can take it."""
-    network = recipe.cluster.network
+    network = config.cluster.network
     endpoints = (each for s in network.subnets for each in s.spec.private_endpoints if each.private_ip_addresses)
     fixed = (
         *(lb.id for lb in (network.api_server_lb, network.internal_lb) if lb),
-        *(recipe.cluster.private_endpoint(e.name) for e in endpoints),
+        *(config.cluster.private_endpoint(e.name) for e in endpoints),
     )
-    return *fixed, *filter(None, [recipe.identity])
+    return *fixed, *filter(None, [config.identity])
 
 
 def script_extension(script: Deferred, run: str, on_windows: bool = False) -> Body:
@@ -111,16 +111,16 @@ def script_extension(script: Deferred, run: str, on_windows: bool = False) -> Bo
     }
 
 
-def bootstrap_extension(recipe: Recipe, token: Token | None, run: str) -> Body:
-    make = windows.protected_command if recipe.machine.is_windows else node_data.protected_script
-    script = Deferred("keys and join token", partial(make, recipe, token), secret=True)
-    return script_extension(script, run, recipe.machine.is_windows)
+def bootstrap_extension(config: BootstrapConfig, token: Token | None, run: str) -> Body:
+    make = windows.protected_command if config.machine.is_windows else node_data.protected_script
+    script = Deferred("keys and join token", partial(make, config, token), secret=True)
+    return script_extension(script, run, config.machine.is_windows)
 
 
-def user_extension(recipe: Recipe, extension: Extension) -> Body:
+def user_extension(config: BootstrapConfig, extension: Extension) -> Body:
     def protected() -> Any:
         source = extension.protected_settings_ref
-        return json.loads(recipe.credentials.referred_to(source)) if source else {}
+        return json.loads(config.credentials.referred_to(source)) if source else {}
 
     return {
         "publisher": extension.publisher,

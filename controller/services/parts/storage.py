@@ -33,7 +33,7 @@ def storage_profile(template: Template, vm: ResourceId | None = None) -> Body:
     """`vm` names the disks, and has them deleted with it. A scale set does both by itself."""
     machine, data_disks = template.spec, list(template.spec.data_disks)
     usual_type = "Premium_LRS" if template.size.premium_disks else "StandardSSD_LRS"
-    if template.recipe.cluster.spec.on_stack_hub:
+    if template.config.cluster.spec.on_stack_hub:
         usual_type = usual_type.replace("SSD", "")
 
     def disk(spec: OSDisk | DataDisk, suffix: str, source: str, default_type: str = usual_type) -> Body:
@@ -72,7 +72,7 @@ def storage_profile(template: Template, vm: ResourceId | None = None) -> Body:
 
 
 def _image(template: Template) -> Body:
-    image, subscription = template.spec.image, template.recipe.cluster.spec.subscription_id
+    image, subscription = template.spec.image, template.config.cluster.spec.subscription_id
     if image and image.id:
         return {"id": image.id}
     if not (gallery := image and image.compute_gallery):
@@ -88,5 +88,5 @@ def _image(template: Template) -> Body:
 
 def _blob(template: Template, vm: ResourceId, suffix: str) -> str:
     """A VM leaves its blobs behind. Its account goes with it, and if a successor gets there first, the names differ."""
-    account = template.recipe.cluster.built.value(names.storage_account(vm), "primaryEndpoints", "blob")
+    account = template.config.cluster.built.value(names.storage_account(vm), "primaryEndpoints", "blob")
     return f"{account}vhds/{suffix}-{short_hash(str(template.made_at))}.vhd"

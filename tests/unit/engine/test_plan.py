@@ -84,4 +84,4 @@ def test_a_damaged_or_unknown_record_claims_nothing(damaged):
 )
 def test_errors_are_told_apart_with_or_without_their_wrapper(status, code, message, reason):
     error = {"code": code, "message": message}
-    assert {ArmError.from_body(status, body).verdict.reason for body in (error, {"error": error})} == {reason}
+    assert {ArmError.from_body(status, body).retry_policy.reason for body in (error, {"error": error})} == {reason}

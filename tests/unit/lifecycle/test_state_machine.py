@@ -111,8 +111,8 @@ class Lifecycle(RuleBasedStateMachine):
         assert world.etcd == set(world.vms)
         assert not [vm.name for vm in world.vms.values() if vm.command]
         assert set(world.nodes) == {box.name for box in world.boxes}
-        assert {vm.template for vm in world.vms.values()} == {world.decision.addon_recipe.hash}
-        assert {box.template for box in world.instances.values()} <= {world.scale_set.template.recipe.hash}
+        assert {vm.template for vm in world.vms.values()} == {world.decision.addon_config.hash}
+        assert {box.template for box in world.instances.values()} <= {world.scale_set.template.config.hash}
         assert spec.node_pools[0].autoscaling or len(world.instances) == spec.node_pools[0].count
         assert not [node for node in world.nodes.values() if node.retiring_since or not node.up]
 

@@ -31,7 +31,7 @@ _FIXED = {"pod_cidrs", "service_cidrs", "dns_service_ip", "network_plugin", "enc
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BootstrapConfig:
     cluster: Cluster
     machine: ControlPlane | NodePool
     version: Version

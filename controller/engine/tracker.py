@@ -1,4 +1,4 @@
-"""What is remembered between passes: operations in flight, and setbacks. All of it is safe to lose."""
+"""What is remembered between passes: operations in flight, and backoffs. All of it is safe to lose."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
-from controller.engine.errors import THROTTLED, UNAVAILABLE, ArmError, Problem, Verdict
+from controller.engine.errors import THROTTLED, UNAVAILABLE, ArmError, Problem, RetryPolicy
 from controller.engine.ids import ResourceId
 from controller.engine.model import Body, Kind, Observed
 from controller.engine.plan import Action, Step
@@ -16,7 +16,7 @@ from controller.engine.words import describe
 
 Clock = Callable[[], float]
 
-_OVERRIDDEN = Verdict("Overridden", 60, 3600, 0)
+_OVERRIDDEN = RetryPolicy("Overridden", 60, 3600, 0)
 _FUTILE_WRITES = 2
 """One repeat is allowed, as someone may simply have undone our write before we read it back."""
 _POLL_ERRORS = 3
@@ -57,17 +57,17 @@ class Operation:
 
 
 @dataclass(frozen=True)
-class Setback:
+class Backoff:
     problem: Problem
     attempts: int
     retry_at: float
 
 
-class Ledger:
+class OperationTracker:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self.operations: dict[ResourceId, Operation] = {}
-        self.setbacks: dict[ResourceId, Setback] = {}
+        self.backoffs: dict[ResourceId, Backoff] = {}
         self._written: dict[ResourceId, tuple[frozenset[str], int]] = {}
 
     def begin(self, step: Step, progress: Progress) -> None:
@@ -81,7 +81,7 @@ class Ledger:
     def fail(self, step: Step, error: ArmError) -> None:
         attempts = self._attempts(step.id) + 1
         problem = error.problem(step.id.label, attempts)
-        self.setbacks[step.id] = Setback(problem, attempts, self.clock() + error.delay(attempts))
+        self.backoffs[step.id] = Backoff(problem, attempts, self.clock() + error.delay(attempts))
 
     def may_write(self, step: Step) -> bool:
         # Only a delete may overtake an operation: there is no point in waiting for what is to go.
@@ -95,30 +95,30 @@ class Ledger:
             what = describe(step.changes) or "its ownership record"
             message = f"{step.id.label}: {what} does not last; look for an Azure Policy or a tool that sets it back"
             retry_at = self.clock() + _OVERRIDDEN.delay(attempts)
-            self.setbacks[step.id] = Setback(Problem(_OVERRIDDEN.reason, message, True), attempts, retry_at)
-        setback = self.setbacks.get(step.id)
-        if setback and setback.problem.reason == _OVERRIDDEN.reason and not _signature(step) <= written:
-            del self.setbacks[step.id]
+            self.backoffs[step.id] = Backoff(Problem(_OVERRIDDEN.reason, message, True), attempts, retry_at)
+        backoff = self.backoffs.get(step.id)
+        if backoff and backoff.problem.reason == _OVERRIDDEN.reason and not _signature(step) <= written:
+            del self.backoffs[step.id]
             return True
-        return not setback or setback.retry_at <= self.clock()
+        return not backoff or backoff.retry_at <= self.clock()
 
     def keep_only(self, unsettled: Iterable[ResourceId]) -> None:
         """Forget the troubles of every resource that is now as it should be."""
         keep = {*unsettled, *self.operations}
-        self.setbacks = {key: value for key, value in self.setbacks.items() if key in keep}
+        self.backoffs = {key: value for key, value in self.backoffs.items() if key in keep}
         self._written = {key: value for key, value in self._written.items() if key in keep}
 
     def retry_now(self) -> None:
         """The user has asked for a pass: try again all that may have been put right since."""
-        for key, setback in self.setbacks.items():
-            if setback.problem.reason not in (_OVERRIDDEN.reason, THROTTLED.reason):
-                self.setbacks[key] = Setback(setback.problem, setback.attempts, 0)
+        for key, backoff in self.backoffs.items():
+            if backoff.problem.reason not in (_OVERRIDDEN.reason, THROTTLED.reason):
+                self.backoffs[key] = Backoff(backoff.problem, backoff.attempts, 0)
 
     def next_poll(self) -> float:
         return min((operation.next_poll for operation in self.operations.values()), default=math.inf)
 
     def next_retry(self, since: float) -> float:
-        return min((s.retry_at for s in self.setbacks.values() if s.retry_at > since), default=math.inf)
+        return min((s.retry_at for s in self.backoffs.values() if s.retry_at > since), default=math.inf)
 
     async def poll(self, arm: Arm) -> bool:
         """Poll the operations that are due. True if any has ended."""
@@ -140,7 +140,7 @@ class Ledger:
         except ArmError as error:
             # The handle is only a hint. Without it, the resource's own state says what happened.
             operation.poll_errors += 1
-            if error.verdict not in (UNAVAILABLE, THROTTLED) or operation.poll_errors >= _POLL_ERRORS:
+            if error.retry_policy not in (UNAVAILABLE, THROTTLED) or operation.poll_errors >= _POLL_ERRORS:
                 return True
             progress = Progress(done=False, retry_after=error.delay(operation.poll_errors))
         if progress.error:
@@ -157,8 +157,8 @@ class Ledger:
             self._written[step.id] = (_signature(step), times + 1 if _signature(step) <= written else 1)
 
     def _attempts(self, resource_id: ResourceId) -> int:
-        setback = self.setbacks.get(resource_id)
-        return setback.attempts if setback else 0
+        backoff = self.backoffs.get(resource_id)
+        return backoff.attempts if backoff else 0
 
 
 def _signature(step: Step) -> frozenset[str]:
