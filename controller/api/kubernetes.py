@@ -1,7 +1,7 @@
 """`spec.kubernetes`: the cluster that runs on the machines."""
 
 from ipaddress import ip_network
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -19,7 +19,6 @@ from controller.api.base import (
     keyed_by,
     text,
 )
-from controller.api.machines import ControlPlane, Machine
 from controller.api.secrets import VaultSecret
 from controller.api.versions import Version
 
@@ -34,8 +33,6 @@ BUILT_IN_ADDONS = (
     "ip-masq-agent",
     "azure-cni",
 )
-_CONTROL_PLANE_ONLY = {"api_server_config", "controller_manager_config", "scheduler_config", "oidc", "audit"}
-_ON_EVERY_MACHINE = {"max_pods", "kubelet_config", "image_repository", "binaries_url", "use_instance_metadata"}
 
 
 class VaultKeyPair(Model):
@@ -187,8 +184,3 @@ class Kubernetes(Model):
     def pod_addresses(self) -> int:
         """How many addresses of its subnet each node holds for its pods."""
         return (self.max_pods or 30) if self.network_plugin == "azure" else 0
-
-    def for_machines(self, machine: Machine) -> dict[str, Any]:
-        """What the user has stated here that ends up on these machines, and that can change."""
-        fields = _ON_EVERY_MACHINE | (_CONTROL_PLANE_ONLY if isinstance(machine, ControlPlane) else set())
-        return self.model_dump(include=fields, exclude_defaults=True, by_alias=True)

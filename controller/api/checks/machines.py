@@ -11,6 +11,7 @@ from controller.api.checks.subnets import RESERVED_ADDRESSES
 from controller.api.cluster import Cluster
 from controller.api.machines import ControlPlane, NodePool
 from controller.api.problems import Fault
+from controller.api.stored import kubernetes_settings
 from controller.engine.ids import ResourceId
 
 REFUSED_USERNAMES = frozenset(
@@ -152,7 +153,7 @@ def files(cluster: Cluster) -> Iterator[Fault]:
                 yield Fault(
                     f"{path}.files[{index}].path", f"must have no '..', and be outside {', '.join(_OWN_FOLDERS)}"
                 )
-        parts = [machine.model_dump(exclude_defaults=True), kubernetes and kubernetes.for_machines(machine)]
+        parts = [machine.model_dump(exclude_defaults=True), kubernetes and kubernetes_settings(kubernetes, machine)]
         if (size := len(json.dumps(parts, ensure_ascii=False).encode())) > MOST_NODE_BYTES:
             limit = f"a machine's custom data has room for {MOST_NODE_BYTES:,}"
             remedy = "move large files to a Secret (secretRef), or manifests to an add-on"
