@@ -243,7 +243,7 @@ def _non_default(model: Model, fields: Fields) -> dict[str, Any]:
 
 
 def _selected(stated: Mapping[str, Any], fields: Fields) -> dict[str, Any]:
-    kept = {}
+    kept: dict[str, Any] = {}
     for name, value in stated.items():
         if name not in fields:
             continue
