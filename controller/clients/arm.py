@@ -14,8 +14,10 @@ from azure.mgmt.compute.aio import ComputeManagementClient
 from azure.mgmt.network.aio import NetworkManagementClient
 from azure.mgmt.resource.resources.aio import ResourceManagementClient
 
+from controller.clients import replies
 from controller.clients.budget import Budget
 from controller.clients.pipeline import as_arm_errors, error_in, pipeline, raw_reply, retry_after
+from controller.clients.replies import expecting, json_in, malformed
 from controller.clients.settings import Endpoints
 from controller.clients.tokens import Tokens
 from controller.engine.errors import ArmError
@@ -70,6 +72,8 @@ class Subscription:
             everything = self._clients["Microsoft.Resources"].resources.list_by_resource_group
             calls = [self._pages(everything, group.name), *(self.list_in(kind, group) for kind in listed.values())]
             inventory, *lists = await all_of(calls)
+            with expecting("a list of resources"):
+                inventory = [replies.InventoryItem.checked(item) for item in inventory]
             # The inventory is a cache that lags, so the lists have the last word on their own kinds.
             items = {ResourceId(item["id"]): item for item in inventory if item["type"].lower() not in listed}
             others = frozenset(other for other in items if other.parent == group)
@@ -105,9 +109,13 @@ class Subscription:
         else:
             collection = kind.type.rpartition("/")[2] if kind.found_by == "parent" else f"providers/{kind.type}"
             bodies = await self._rest_of(await self._request("GET", _path(f"{parent}/{collection}", kind)))
-        found = (Observed(kind, ResourceId(body["id"]), body) for body in bodies)
+        with expecting("a list of resources"):
+            found = [Observed(kind, ResourceId(replies.ListedResource.checked(body)["id"]), body) for body in bodies]
         # A list of role assignments includes those inherited from above.
-        return [observed for observed in found if parent.contains(observed.id)]
+        found = [observed for observed in found if parent.contains(observed.id)]
+        if not all(ResourceId.parse(str(observed.id)) for observed in found):
+            raise malformed("a list of resources")
+        return found
 
     async def get(self, kind: Kind, resource_id: ResourceId) -> Observed | None:
         try:
@@ -121,7 +129,11 @@ class Subscription:
             if error.status == 404 and error.code != "SubscriptionNotFound":
                 return None
             raise
-        return Observed(kind, resource_id, reply.json())
+        with expecting("a resource"):
+            body = replies.ArmResource.checked(json_in(reply.content))
+        if not (body.get("id") or body.get("name")):
+            raise malformed("a resource")
+        return Observed(kind, resource_id, body)
 
     async def with_instance_view(self, kind: Kind, resource_id: ResourceId) -> Observed | None:
         """A VM's power state and its extensions' results, which no list of a group shows."""
@@ -147,8 +159,13 @@ class Subscription:
         return Progress(done=not url, url=url, retry_after=retry_after(reply) or 0)
 
     async def poll(self, url: str) -> Progress:
-        reply = await self._request("GET", url)
-        status = str((reply.json() if reply.content else {}).get("status", "Succeeded")).capitalize()
+        reply = await self._follow(url)
+        with expecting("an operation's status"):
+            body = replies.Operation.checked(json_in(reply.content)) if reply.content else None
+        if body == {} and reply.status_code != 202:
+            raise malformed("an operation's status")
+        # A Location ends with the resource itself, or with nothing.
+        status = str((body or {}).get("status", "Succeeded")).capitalize()
         if status in ("Failed", "Canceled"):
             return Progress(done=True, error=error_in(reply))
         return Progress(done=reply.status_code != 202 and status == "Succeeded", retry_after=retry_after(reply) or 0)
@@ -156,22 +173,29 @@ class Subscription:
     async def catalog(self, region: str) -> Catalog:
         compute = self._clients["Microsoft.Compute"]
         if self.endpoints.is_stack_hub:
-            return Catalog.of_stack_hub(
-                await self._pages(compute.virtual_machine_sizes.list, region), self.endpoints.arm
-            )
-        return Catalog.from_skus(await self._pages(compute.resource_skus.list, filter=f"location eq '{region}'"))
+            sizes = await self._pages(compute.virtual_machine_sizes.list, region)
+            with expecting("a list of VM sizes"):
+                return Catalog.of_stack_hub(map(replies.HubSize.checked, sizes), self.endpoints.arm)
+        skus = await self._pages(compute.resource_skus.list, filter=f"location eq '{region}'")
+        with expecting("a list of VM sizes"):
+            return Catalog.from_skus(map(replies.Sku.checked, skus))
 
     async def quota(self, region: str) -> Quota:
         """A Hub's is left for its own refusals to tell."""
         usage = self._clients["Microsoft.Compute"].usage
-        return Quota.from_usages([] if self.endpoints.is_stack_hub else await self._pages(usage.list, region))
+        usages = [] if self.endpoints.is_stack_hub else await self._pages(usage.list, region)
+        with expecting("a list of quotas"):
+            return Quota.from_usages(map(replies.Usage.checked, usages))
 
     async def may_read_all_in(self, group: ResourceId) -> bool:
         path = f"{quote(str(group))}/providers/Microsoft.Authorization/permissions?api-version=2015-07-01"
+        roles = await self._rest_of(await self._request("GET", path))
+        with expecting("a list of permissions"):
+            roles = [replies.Permission.checked(role) for role in roles]
         return any(
             {"*", "*/read"} & {action.lower() for action in role["actions"]}
             and not any(action.lower().endswith(("/read", "*")) for action in role["notActions"])
-            for role in await self._rest_of(await self._request("GET", path))
+            for role in roles
         )
 
     def _operations(self, kind: Kind) -> Any:
@@ -183,13 +207,23 @@ class Subscription:
     async def _pages(self, operation: Callable[..., Any], *arguments: Any, **options: Any) -> list[Body]:
         return await self._rest_of(await raw_reply(anext(operation(*arguments, raw=True, **options).by_page())))
 
-    async def _rest_of(self, first: Any) -> list[Body]:
-        page = first.json()
-        items: list[Body] = page["value"]
-        while link := page.get("nextLink"):
-            page = (await self._request("GET", link)).json()
+    async def _rest_of(self, reply: Any) -> list[Body]:
+        items: list[Body] = []
+        followed = set()
+        while True:
+            with expecting("a page of a list"):
+                page = replies.ArmPage.checked(json_in(reply.content))
             items += page["value"]
-        return items
+            if not (link := page.get("nextLink")):
+                return items
+            if link in followed:
+                raise malformed("a list that ends")
+            followed.add(link)
+            reply = await self._follow(link)
+
+    async def _follow(self, link: str) -> Any:
+        with expecting("one with a valid link"):
+            return await self._request("GET", link)
 
     async def _request(self, method: str, url: str, **options: Any) -> Any:
         with as_arm_errors():

@@ -30,6 +30,7 @@ from controller.clients.arm import Subscription
 from controller.clients.budget import Budget
 from controller.clients.fence import Fence, guarding, no_fence
 from controller.clients.pipeline import as_arm_errors, pipeline
+from controller.clients.replies import HubMetadata, VaultSecret, expecting, json_in
 from controller.clients.settings import Endpoints, Settings, has_proxy
 from controller.clients.tokens import Tokens
 from controller.engine.errors import ArmError
@@ -109,7 +110,8 @@ class Azure:
         client: AsyncPipelineClient[Any, Any] = AsyncPipelineClient(base, policies=policies, transport=self._transport)
         with as_arm_errors():
             reply = await client.send_request(HttpRequest("GET", f"{base}/{secret}?api-version=7.1"))
-        return str(reply.json()["value"]).encode()
+        with expecting("a Key Vault secret"):
+            return str(VaultSecret.checked(json_in(reply.content))["value"]).encode()
 
     async def _cloud(self, name: str) -> Endpoints:
         if name not in self._endpoints:
@@ -123,7 +125,9 @@ class Azure:
             async with self._session.get(
                 url, headers=headers, allow_redirects=False, raise_for_status=True, timeout=_SHORT
             ) as reply:
-                found = (await reply.json())["authentication"]
+                content = await reply.read()
+        with expecting("an Azure Stack Hub's metadata"):
+            found = HubMetadata.checked(json_in(content))["authentication"]
         # With AD FS, the last part of the address is the tenant.
         return replace(
             hub, audience=found["audiences"][0], authority=found["loginEndpoint"].rstrip("/").removesuffix("/adfs")

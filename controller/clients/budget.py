@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
@@ -52,7 +53,8 @@ class Budget:
     def note(self, method: str, headers: Mapping[str, str], error: ArmError | None) -> None:
         """Azure says what is left, which also counts what others spend with this identity."""
         bucket, now = self._buckets[_verb(method)], self.clock()
-        if (remaining := headers.get(f"x-ms-ratelimit-remaining-subscription-{_verb(method)}", "")).isdecimal():
+        remaining = headers.get(f"x-ms-ratelimit-remaining-subscription-{_verb(method)}", "")
+        if re.fullmatch("[0-9]{1,9}", remaining):
             bucket.level, bucket.at = int(remaining) - (bucket.in_flight - 1), now
         if bucket.throttled_until > now:
             return

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import AsyncIterator
 from typing import Any
@@ -11,6 +10,7 @@ import aiohttp
 from kubernetes.aio import client, config
 
 from controller.clients.fence import Fence, no_fence
+from controller.clients.replies import KubernetesList, KubernetesObject, kubernetes_reply, kubernetes_shape
 from controller.clients.settings import has_proxy
 
 Object = dict[str, Any]
@@ -20,7 +20,7 @@ JSON_PATCH = "application/json-patch+json"
 
 
 class KubeError(Exception):
-    """`status` is 0 when no answer came."""
+    """`status` is 0 when no answer came, or one that made no sense."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -83,11 +83,13 @@ class Kube:
     async def items(self, path: str) -> AsyncIterator[Object]:
         more = {"limit": "100"}
         while True:
-            page = await self.call("GET", path, query=more)
+            page = kubernetes_shape(KubernetesList, path, await self.call("GET", path, query=more), KubeError)
             for item in page["items"]:
                 yield item
             if not (token := page["metadata"].get("continue")):
                 return
+            if token == more.get("continue"):
+                raise KubeError(0, f"the list at {path} does not end")
             more["continue"] = token
 
     async def set_finalizer(self, path: str, resource: Object, name: str, present: bool) -> None:
@@ -98,7 +100,8 @@ class Kube:
             finalizers = [*current, name] if present else [other for other in current if other != name]
             # A merge patch replaces the whole list, so it must fail if anyone else has changed the resource.
             patch = {"metadata": {"finalizers": finalizers, "resourceVersion": metadata["resourceVersion"]}}
-            resource["metadata"] = (await self.call("PATCH", path, patch, MERGE_PATCH))["metadata"]
+            patched = await self.call("PATCH", path, patch, MERGE_PATCH)
+            resource["metadata"] = kubernetes_shape(KubernetesObject, path, patched, KubeError)["metadata"]
 
     async def call(
         self,
@@ -123,8 +126,4 @@ class Kube:
             content = await response.read()
         except (aiohttp.ClientError, OSError) as error:
             raise KubeError(0, f"no answer from the API server: {error or type(error).__name__}") from None
-        is_json = "json" in response.headers.get("Content-Type", "")
-        reply: Object = json.loads(content) if is_json else {"message": content.decode(errors="replace")}
-        if response.status >= 300:
-            raise KubeError(response.status, str(reply.get("message")))
-        return reply
+        return kubernetes_reply(path, response.status, response.headers.get("Content-Type", ""), content, KubeError)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import logging
 import re
+import zlib
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,6 +19,7 @@ from prometheus_client import Counter
 from yarl import URL
 
 from controller.clients.budget import Budget
+from controller.clients.replies import json_in
 from controller.clients.settings import Endpoints
 from controller.clients.tokens import Bearer, Tokens
 from controller.engine.errors import THROTTLED, ArmError
@@ -67,7 +69,7 @@ class _Gate(policies.AsyncHTTPPolicy[Any, Any]):
             try:
                 response = await self.next.send(request)
                 await (reply := response.http_response).read()
-            except (AzureError, aiohttp.ClientError, OSError):
+            except (AzureError, aiohttp.ClientError, OSError, zlib.error):
                 _REQUESTS.labels(_kind_in(url), method, "none").inc()
                 raise
             error = error_in(reply) if reply.status_code >= 300 else None
@@ -123,14 +125,11 @@ def pipeline(endpoints: Endpoints, tokens: Tokens, budget: Budget) -> list[Any]:
 
 def retry_after(reply: Any) -> float | None:
     seconds = reply.headers.get("Retry-After", "")
-    return float(seconds) if seconds.isdigit() else None
+    return float(seconds) if re.fullmatch("[0-9]{1,9}", seconds) else None
 
 
 def error_in(reply: Any) -> ArmError:
-    try:
-        body = reply.json()
-    except ValueError:
-        body = None
+    body = json_in(reply.content)
     return ArmError.from_body(reply.status_code, body, reply.headers.get("x-ms-request-id", ""), retry_after(reply))
 
 
@@ -141,5 +140,5 @@ def as_arm_errors() -> Iterator[None]:
         yield
     except ClientAuthenticationError as error:
         raise ArmError(401, "SignInFailed", " ".join(str(error.message).split())) from None
-    except (AzureError, aiohttp.ClientError, OSError) as error:
+    except (AzureError, aiohttp.ClientError, OSError, zlib.error) as error:
         raise ArmError(0, "NoAnswer", str(error) or type(error).__name__) from None

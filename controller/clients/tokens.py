@@ -9,6 +9,8 @@ from azure.core.credentials import AccessTokenInfo, TokenRequestOptions
 from azure.core.credentials_async import AsyncSupportsTokenInfo
 from azure.core.pipeline import PipelineRequest, PipelineResponse, policies
 
+from controller.clients.replies import expecting
+
 
 class Tokens:
     """One identity's, for all its subscriptions."""
@@ -19,7 +21,8 @@ class Tokens:
         self._latest: dict[tuple[str, ...], str] = {}
 
     async def get_token_info(self, *scopes: str, options: TokenRequestOptions | None = None) -> AccessTokenInfo:
-        info = await self._credential.get_token_info(*scopes, options=options)
+        with expecting("a token"):
+            info = await self._credential.get_token_info(*scopes, options=options)
         self._latest[scopes] = info.token
         return info
 

@@ -12,6 +12,7 @@ import aiohttp
 
 from controller.clients.fence import Fence, guarding, no_fence
 from controller.clients.kube import Object
+from controller.clients.replies import KubernetesList, kubernetes_reply, kubernetes_shape
 from controller.engine.words import clipped
 
 APPLY = "application/apply-patch+yaml"
@@ -25,7 +26,7 @@ close it after 90. The second only shares a pass's load, and a thousand idle one
 
 
 class WorkloadError(Exception):
-    """`status` is 0 when no answer came."""
+    """`status` is 0 when no answer came, or one that made no sense."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(clipped(message, 400))
@@ -75,10 +76,14 @@ class WorkloadApi:
     async def items(self, path: str, **query: str) -> list[Object]:
         found, more = [], {"limit": "500"}
         while True:
-            page = await self.call("GET", path, query=query | more)
+            page = kubernetes_shape(
+                KubernetesList, path, await self.call("GET", path, query=query | more), WorkloadError
+            )
             found += page["items"]
             if not (token := page["metadata"].get("continue")):
                 return found
+            if token == more.get("continue"):
+                raise WorkloadError(0, f"the list at {path} does not end")
             more["continue"] = token
 
     async def apply(self, path: str, body: Object, manager: str = "azurecluster") -> Object:
@@ -133,12 +138,7 @@ class WorkloadApi:
             raise WorkloadError(0, f"the proxy answered {error.status} {error.message}") from None
         except (aiohttp.ClientError, OSError) as error:
             raise WorkloadError(0, f"no answer ({type(error).__name__})") from None
-        is_json = response.content_type == "application/json"
-        reply: Object = json.loads(content) if is_json else {"message": content.decode(errors="replace")}
-        if response.status >= 300:
-            causes = (reply.get("details") or {}).get("causes") or () if response.status == 429 else ()
-            raise WorkloadError(response.status, " ".join(c["message"] for c in causes) or str(reply.get("message")))
-        return reply
+        return kubernetes_reply(path, response.status, response.content_type, content, WorkloadError)
 
 
 def _context(access: Access) -> ssl.SSLContext:

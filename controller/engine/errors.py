@@ -47,7 +47,7 @@ _BY_CODE = (
         BUSY,
         "RetryableError.*|AnotherOperationInProgress|ReferencedResourceNotProvisioned|Canceled.*|OperationPreempted"
         "|Conflict|PreconditionFailed|PrincipalNotFound|NicReservedForAnotherVm|ResourceGroupBeingDeleted"
-        "|ExpiredAuthenticationToken|ConflictingConcurrentWriteNotAllowed",
+        "|ExpiredAuthenticationToken|ConflictingConcurrentWriteNotAllowed|RoleAssignmentExists",
     ),
     (IN_USE, "InUse.*|NicInUse|.*InUseBy.*|.*CannotBeDeleted|CannotDeleteResource"),
     (FAILED, "InvalidResourceReference|ResourceGroupNotFound|ParentResourceNotFound"),
@@ -73,8 +73,9 @@ class ArmError(Exception):
     @classmethod
     def from_body(cls, status: int, body: Any, request_id: str = "", retry_after: float | None = None) -> ArmError:
         # Some providers leave out the `error` wrapper, and a gateway may send no JSON at all.
-        error = (body.get("error") or body) if isinstance(body, dict) else {}
-        parts = [error, *(error.get("details") or [])]
+        error = _as_error((body.get("error") or body) if isinstance(body, dict) else body)
+        details = error.get("details")
+        parts = [error, *map(_as_error, details if isinstance(details, list) else [details])]
         message = " ".join(str(part["message"]) for part in parts if part.get("message"))
         return cls(status, str(error.get("code") or f"HTTP{status}"), message or "no details", request_id, retry_after)
 
@@ -101,3 +102,10 @@ class ArmError(Exception):
         must_act = attempts > self.retry_policy.patience
         outlook = "This needs your attention." if must_act else "It will be retried."
         return Problem(self.retry_policy.reason, f"{subject}: {self} {outlook}", must_act)
+
+
+def _as_error(value: Any) -> dict[str, Any]:
+    """A gateway may put text, or a list, where ARM has an object."""
+    if isinstance(value, list):
+        value = next(iter(value), None)
+    return value if isinstance(value, dict) else {"message": value} if isinstance(value, str) else {}
