@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from ipaddress import ip_network
+from typing import Any
 
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.api.defaults.ranges import inside
+from controller.api.topology import Range
 from controller.engine import graph
 from controller.engine.ids import ResourceId
-from controller.engine.model import Observed, Snapshot
+from controller.engine.model import Body, Observed, Snapshot, dig
 from controller.engine.ownership import owner_of
 from controller.engine.plan import Claims
 
@@ -30,7 +32,7 @@ def leftovers(owner: str, snapshot: Snapshot, cluster: Cluster | None) -> Claims
         if lb.id.name.lower() in (name, f"{name}-internal") and not owners[lb.id] and _serves_only(lb, ours, addresses)
     }
     going = ours | balancers
-    inherited = frozenset(balancers | {ip.id for ip in tagged if _within(ip.properties.get("ipConfiguration"), going)})
+    inherited = frozenset(balancers | {ip.id for ip in tagged if _within(dig(ip.properties, "ipConfiguration"), going)})
     borrowed = [snapshot.get(each) for each in (cluster.named - ours if cluster else ())]
     served = {address for each in (*inherited, *ours) for address in _addresses(snapshot.resources[each])}
     entries = {each.id: frozenset(_entries_in(each, cluster, served)) for each in borrowed if each and cluster}
@@ -42,33 +44,47 @@ def leftovers(owner: str, snapshot: Snapshot, cluster: Cluster | None) -> Claims
     return Claims(inherited=inherited, entries=entries, after=after)
 
 
+def _listed(observed: Observed, collection: str) -> list[Body]:
+    """Anyone may have written these, so no field in them is taken for granted."""
+    entries = dig(observed.properties, collection)
+    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+
+
 def _addresses(observed: Observed) -> Iterator[str]:
-    frontends = (each["properties"] for each in observed.properties.get("frontendIPConfigurations") or ())
-    yield from filter(None, (observed.properties.get("ipAddress"), *(f.get("privateIPAddress") for f in frontends)))
+    private = (dig(each, "properties", "privateIPAddress") for each in _listed(observed, "frontendIPConfigurations"))
+    yield from (each for each in (dig(observed.properties, "ipAddress"), *private) if each and isinstance(each, str))
 
 
 def _entries_in(observed: Observed, cluster: Cluster, served: set[str]) -> Iterator[str]:
     """Routes to the cluster's nodes, and rules that admit traffic to nothing but its Services."""
     pods = [ip_network(cidr) for cidr in cluster.kubernetes.pod_ranges] if cluster.spec.kubernetes else []
-    for route in observed.properties.get("routes") or ():
-        prefix = route["properties"]["addressPrefix"]
-        to_pods = "/" in prefix and any(inside(ip_network(prefix), cidr) for cidr in pods)
-        if to_pods and route["name"].lower().startswith(f"{cluster.name}-"):
-            yield f"routes[{route['name']}]"
-    for rule in observed.properties.get("securityRules") or ():
-        properties = rule["properties"]
-        targets = properties.get("destinationAddressPrefixes") or [properties.get("destinationAddressPrefix")]
-        if rule["name"].startswith("k8s-azure-lb_") and set(targets) <= served:
-            yield f"securityRules[{rule['name']}]"
+    for route in _listed(observed, "routes"):
+        name, prefix = str(route.get("name")), _range(dig(route, "properties", "addressPrefix"))
+        if prefix and any(inside(prefix, cidr) for cidr in pods) and name.lower().startswith(f"{cluster.name}-"):
+            yield f"routes[{name}]"
+    for rule in _listed(observed, "securityRules"):
+        name, properties = str(rule.get("name")), rule.get("properties")
+        targets = dig(properties, "destinationAddressPrefixes") or [dig(properties, "destinationAddressPrefix")]
+        to_services = isinstance(targets, list) and all(str(target) in served for target in targets)
+        if to_services and name.startswith("k8s-azure-lb_"):
+            yield f"securityRules[{name}]"
+
+
+def _range(prefix: Any) -> Range | None:
+    """None for a service tag, or whatever else is no CIDR."""
+    try:
+        return ip_network(prefix) if isinstance(prefix, str) and "/" in prefix else None
+    except ValueError:
+        return None
 
 
 def _serves_only(lb: Observed, ours: set[ResourceId], addresses: set[ResourceId]) -> bool:
-    pools = [pool.get("properties", {}) for pool in lb.properties.get("backendAddressPools") or ()]
-    members = [pool.get("backendIPConfigurations") for pool in pools]
-    frontends = [frontend["properties"] for frontend in lb.properties.get("frontendIPConfigurations") or ()]
-    places = [frontend.get("publicIPAddress") or frontend.get("subnet") for frontend in frontends]
+    pools = (dig(pool, "properties", "backendIPConfigurations") for pool in _listed(lb, "backendAddressPools"))
+    members = [pool for pool in pools if graph.ids_in(pool)]
+    frontends = [frontend.get("properties") for frontend in _listed(lb, "frontendIPConfigurations")]
+    places = [dig(frontend, "publicIPAddress") or dig(frontend, "subnet") for frontend in frontends]
     # A Service may have been given an address of the user's, so members that are ours are proof as well.
-    proof = any(members) or any(_within(place, ours | addresses) for place in places if place)
+    proof = any(members) or any(_within(place, ours | addresses) for place in places if graph.ids_in(place))
     return proof and _within(members, ours)
 
 
