@@ -19,8 +19,8 @@ from controller.bootstrap.kubeadm import literal
 from controller.bootstrap.node_data import pause_image
 
 Object = dict[str, Any]
-Objects = dict[str, Object]
-"""One add-on's objects, by kind."""
+Objects = dict[tuple[str, str, str, str], Object]
+"""One add-on's objects, by group, kind, namespace and name. The first of a kind is the one that is filled in."""
 
 _CLOUD_PROVIDER = "mcr.microsoft.com/oss/v2/kubernetes"
 
@@ -39,7 +39,7 @@ def built_in(config: BootstrapConfig) -> dict[str, list[Object]]:
     for name, complete in _ADDONS.items():
         addon = stated.get(name) or Addon(name=name, enabled=not unneeded.get(name))
         if addon.enabled and not addon.config_map_name:
-            objects: Objects = json.loads(_template(name))
+            objects = _keyed(json.loads(_template(name)))
             default_image = complete(config, objects)
             container = _container(objects)
             container["image"] = addon.image or config.image(default_image)
@@ -55,8 +55,8 @@ def _for_windows(config: BootstrapConfig, name: str, objects: Objects) -> Iterat
     is_proxy = name == "kube-proxy" and cluster.kubernetes.network_plugin == "azure"
     if not ((is_proxy or name == "cloud-node-manager") and any(pool.is_windows for pool in cluster.spec.node_pools)):
         return
-    twin = {"DaemonSet": deepcopy(objects["DaemonSet"])}
-    daemon_set, pod, container = twin["DaemonSet"], _pod(twin), _container(twin)
+    twin = _keyed([deepcopy(_first(objects, "DaemonSet"))])
+    daemon_set, pod, container = _first(twin, "DaemonSet"), _pod(twin), _container(twin)
     daemon_set["metadata"]["name"] = f"{name}-windows"
     daemon_set["spec"]["selector"]["matchLabels"] = pod["metadata"]["labels"] = {"k8s-app": f"{name}-windows"}
     pod["spec"] |= {
@@ -77,11 +77,23 @@ def _for_windows(config: BootstrapConfig, name: str, objects: Objects) -> Iterat
 @cache
 def _template(name: str) -> str:
     documents = yaml.load_all((files(__name__) / f"{name}.yaml").read_text(), yaml.CSafeLoader)
-    return json.dumps({document["kind"]: document for document in documents})
+    return json.dumps(list(documents))
+
+
+def _keyed(documents: list[Object]) -> Objects:
+    objects = {}
+    for each in documents:
+        group, metadata = each["apiVersion"].rpartition("/")[0], each["metadata"]
+        objects[group, each["kind"], metadata.get("namespace", ""), metadata["name"]] = each
+    return objects
+
+
+def _first(objects: Objects, *kinds: str) -> Object:
+    return next(each for each in objects.values() if each["kind"] in kinds)
 
 
 def _pod(objects: Objects) -> Object:
-    template: Object = (objects.get("DaemonSet") or objects["Deployment"])["spec"]["template"]
+    template: Object = _first(objects, "DaemonSet", "Deployment")["spec"]["template"]
     return template
 
 
@@ -109,7 +121,7 @@ def _kube_proxy(config: BootstrapConfig, objects: Objects) -> str:
 
 
 def _coredns(config: BootstrapConfig, objects: Objects) -> str:
-    objects["Service"]["spec"]["clusterIP"] = config.cluster.kubernetes.dns_address
+    _first(objects, "Service")["spec"]["clusterIP"] = config.cluster.kubernetes.dns_address
     return f"registry.k8s.io/coredns/coredns:{SUPPORTED[config.version.minor].coredns}"
 
 
@@ -151,7 +163,7 @@ def _ip_masq_agent(config: BootstrapConfig, objects: Objects) -> str:
         _container(objects)["args"] = ["--enable-ipv6=true"]
     # Azure's metadata service answers only a machine's own address.
     rules = json.dumps({"nonMasqueradeCIDRs": inside, "masqLinkLocal": True})
-    objects["ConfigMap"]["data"] = {"ip-masq-agent": rules}
+    _first(objects, "ConfigMap")["data"] = {"ip-masq-agent": rules}
     _pod(objects)["metadata"]["annotations"] = {"azurecluster.dev/config": hashlib.sha256(rules.encode()).hexdigest()}
     return "registry.k8s.io/networking/ip-masq-agent:v2.9.3"
 
