@@ -54,6 +54,13 @@ _FIXED_ONCE_BUILT = {
         "controlPlane.firstStaticIP": "''",
     }.items()
 }
+_SKIPS_NO_MINOR = (
+    "!has(self.spec.kubernetes) || !has(oldSelf.spec.kubernetes) || !has(oldSelf.status) || "
+    "!has(oldSelf.status.version) || !oldSelf.status.version.matches('^v?1[.][0-9]{1,2}[.]') || "
+    "self.spec.kubernetes.version.replace('v', '') == oldSelf.spec.kubernetes.version.replace('v', '') || "
+    "int(self.spec.kubernetes.version.split('.')[1]) <= int(oldSelf.status.version.split('.')[1]) + 1"
+)
+"""Only an edit of the version is refused, so that a resource which already skips one can still be changed."""
 _NEVER_PRUNED = {
     "helm.sh/resource-policy": "keep",
     "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
@@ -111,6 +118,13 @@ def _cluster() -> Schema:
             "rule": "has(self.spec.controlPlane) || !has(oldSelf.spec.controlPlane)",
             "message": "cannot be removed; delete the cluster instead",
             "fieldPath": ".spec.controlPlane",
+        }
+    )
+    rules.append(
+        {
+            "rule": _SKIPS_NO_MINOR,
+            "message": "cannot skip a minor version; go to the one after status.version, and wait for Ready first",
+            "fieldPath": ".spec.kubernetes.version",
         }
     )
     name = {"type": "string", "maxLength": LONGEST_CLUSTER_NAME, "pattern": DNS_LABEL}
