@@ -7,6 +7,8 @@ from pydantic import Field, WithJsonSchema
 from controller.api.base import AzureId, AzureName, Guid, Model, text
 from controller.api.secrets import SecretKey, SecretSource
 
+__all__ = ["Extension", "MachineIdentity", "VaultCertificate"]
+
 FreeForm = Annotated[dict[str, Any], WithJsonSchema({"type": "object", "x-kubernetes-preserve-unknown-fields": True})]
 
 

@@ -6,6 +6,8 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from controller.api.base import Model, keyed_by, text
 
+__all__ = ["BackOffs", "CloudProviderOverrides", "RateLimit", "RateLimitConfig"]
+
 _NUMBER = r"^[0-9]{1,9}(\.[0-9]{1,6}|m)?$"
 Quantity = Annotated[
     str,

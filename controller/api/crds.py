@@ -11,6 +11,8 @@ from controller.api.names import LONGEST_CLUSTER_NAME
 from controller.api.spec import ClusterSpec
 from controller.api.status import ClusterStatus
 
+__all__ = ["definitions"]
+
 Schema = dict[str, Any]
 
 

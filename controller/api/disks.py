@@ -6,6 +6,17 @@ from pydantic import ConfigDict, Field
 
 from controller.api.base import AzureId, AzureName, GroupName, Guid, Model, cel, text
 
+__all__ = [
+    "DataDisk",
+    "EphemeralDisk",
+    "GalleryImage",
+    "Image",
+    "ManagedDisk",
+    "MarketplaceImage",
+    "OSDisk",
+    "PurchasePlan",
+]
+
 Caching = Literal["None", "ReadOnly", "ReadWrite"]
 
 

@@ -9,6 +9,8 @@ import yaml
 
 from controller.api.problems import Fault, InvalidInputError
 
+__all__ = ["read_documents"]
+
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 40
 MAX_VALUES = 200_000

@@ -7,6 +7,8 @@ from pydantic import ConfigDict, Field
 
 from controller.api.base import DnsLabel, DnsName, Guid, Model, cel, text
 
+__all__ = ["AllowedNamespaces", "IdentitySpec", "Requirement", "SecretRef", "Selector"]
+
 SECRET_TYPES = ("ServicePrincipal", "ManualServicePrincipal", "ServicePrincipalCertificate")
 LabelText = Annotated[str, Field(max_length=317)]
 

@@ -22,6 +22,8 @@ from controller.api.base import (
 from controller.api.secrets import VaultSecret
 from controller.api.versions import Version
 
+__all__ = ["Addon", "Audit", "Certificates", "KeyPairSource", "Kms", "Kubernetes", "Oidc", "Resources", "VaultKeyPair"]
+
 ImageName = Annotated[str, text(r"^[a-z0-9][A-Za-z0-9._:/@-]*[A-Za-z0-9]$", 256, "an image or registry name")]
 Amount = Annotated[str, text(r"^[0-9]+(\.[0-9]+)?(m|[kMGT]|[KMGT]i)?$", 16, "a quantity such as 100m or 256Mi")]
 Amounts = Annotated[dict[str, Amount], Field(max_length=4)]

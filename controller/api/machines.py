@@ -26,6 +26,22 @@ from controller.api.base import (
 from controller.api.disks import DataDisk, Image, ManagedDisk, OSDisk
 from controller.api.secrets import SecretKey
 
+__all__ = [
+    "Autoscaling",
+    "ControlPlane",
+    "Draining",
+    "Etcd",
+    "ExternalEtcd",
+    "File",
+    "Jumpbox",
+    "Machine",
+    "NodePool",
+    "Rollout",
+    "Spot",
+    "Ssh",
+    "Taint",
+]
+
 VmSize = Annotated[str, text(r"^[A-Za-z]+_[A-Za-z0-9_-]+$", 64, "a VM size such as Standard_D2s_v5")]
 SshKey = Annotated[
     str,

@@ -21,6 +21,32 @@ from controller.api.base import (
     text,
 )
 
+__all__ = [
+    "AdditionalPort",
+    "ApplicationGateway",
+    "BackendPool",
+    "Bastion",
+    "BastionSpec",
+    "FrontendIP",
+    "IPTag",
+    "LoadBalancer",
+    "Named",
+    "NatGateway",
+    "NetworkSpec",
+    "Peering",
+    "PeeringProperties",
+    "PrivateEndpoint",
+    "PrivateLink",
+    "PublicIP",
+    "Route",
+    "RouteTable",
+    "SecurityGroup",
+    "SecurityRule",
+    "ServiceEndpoint",
+    "Subnet",
+    "VirtualNetwork",
+]
+
 PortRanges = Annotated[
     str,
     text(

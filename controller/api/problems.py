@@ -13,6 +13,8 @@ from pydantic_core import ErrorDetails
 from controller.api.base import EXPECTED
 from controller.engine.words import clipped
 
+__all__ = ["UNEXPANDED", "Fault", "InvalidInputError", "faults_of"]
+
 UNEXPANDED = "holds a variable that was never expanded; fill it in first, with envsubst for one"
 
 

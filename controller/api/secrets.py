@@ -6,6 +6,8 @@ from pydantic import ConfigDict
 
 from controller.api.base import DnsName, Model, cel, text
 
+__all__ = ["SecretKey", "SecretSource"]
+
 VaultSecret = Annotated[
     str,
     text(

@@ -26,6 +26,8 @@ from controller.api.machines import ControlPlane, Jumpbox, NodePool, Ssh
 from controller.api.network import ApplicationGateway, BastionSpec, NetworkSpec
 from controller.api.windows import Windows
 
+__all__ = ["ClusterSpec", "Endpoint", "ExtendedLocation", "FailureDomain", "Handling", "IdentityRef"]
+
 
 class IdentityRef(Model):
     api_version: str | None = Field(default=None, max_length=100)

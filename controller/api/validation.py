@@ -16,6 +16,8 @@ from controller.api.names import LONGEST_CLUSTER_NAME
 from controller.api.problems import UNEXPANDED, Fault, InvalidInputError, faults_of
 from controller.api.spec import ClusterSpec
 
+__all__ = ["parse_cluster", "parse_identity"]
+
 _STAND_INS = {"location": "westeurope", "subscriptionID": "00000000-0000-0000-0000-000000000000"}
 
 # Each check, with the top-level fields that must be sound for its findings to mean anything.

@@ -7,6 +7,8 @@ from pydantic import Field
 from controller.api.base import Cidr, Model, Url, text
 from controller.api.secrets import SecretKey
 
+__all__ = ["Windows"]
+
 
 class Windows(Model):
     admin_username: Annotated[str, text(r"^[A-Za-z][A-Za-z0-9_-]*$", 20, "a Windows user name")] = "azureuser"

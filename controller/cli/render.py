@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from controller.api.cluster import Cluster
     from controller.engine.plan import Plan
 
+__all__ = ["offline_plan"]
+
 
 class Format(StrEnum):
     TREE = "tree"

@@ -6,6 +6,8 @@ from controller.api.problems import Fault, InvalidInputError
 from controller.importers import aks_engine, capz
 from controller.importers.result import Imported, Options
 
+__all__ = ["Imported", "Options", "convert"]
+
 
 def convert(documents: list[dict[str, Any]], options: Options) -> Imported:
     if any("kind" in document and "apiVersion" in document for document in documents):
