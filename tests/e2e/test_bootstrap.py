@@ -1,4 +1,4 @@
-"""From VMs to a cluster, on the fake tier. Numbers name the reported faults."""
+"""From VMs to a cluster, on the fake tier."""
 
 import json
 import re
@@ -75,7 +75,7 @@ async def test_the_proxy_connects_to_nothing_else(sandbox):
 
 
 @pytest.mark.parametrize(("count", "port"), [(1, 443), (3, 6443)])
-async def test_26_a_control_plane_behind_an_internal_load_balancer_forms(cluster, azure, count, port):
+async def test_a_control_plane_behind_an_internal_load_balancer_forms(cluster, azure, count, port):
     status = await cluster.converge("internal-api", controlPlane={"count": count}, controlPlaneEndpoint={"port": port})
     assert status["controlPlaneEndpoint"] == {"host": "apiserver.demo.capz.io", "port": port}
     assert len(await (await cluster.workload()).nodes()) == count + 2
@@ -87,7 +87,7 @@ async def test_26_a_control_plane_behind_an_internal_load_balancer_forms(cluster
     await cluster.assert_at_rest()
 
 
-async def test_33_no_secret_is_anywhere_but_in_protected_settings(own_cluster, operator, azure, sandbox):
+async def test_no_secret_is_anywhere_but_in_protected_settings(own_cluster, operator, azure, sandbox):
     cluster, canary = own_cluster, "canary-9f2c1e7b5a"
     await cluster.put_secret("licence", key=canary)
     files = [{"path": "/etc/licence", "secretRef": {"name": "licence", "key": "key"}}]
@@ -118,7 +118,7 @@ async def test_33_no_secret_is_anywhere_but_in_protected_settings(own_cluster, o
         assert (canary in everything) == ("workers" in name)
 
 
-async def test_34_an_instance_added_days_later_joins_and_a_new_token_rolls_nothing(clocked_cluster, azure):
+async def test_an_instance_added_days_later_joins_and_a_new_token_rolls_nothing(clocked_cluster, azure):
     cluster, scale_set = clocked_cluster, azure.id("vmss", "demo-workers")
     await cluster.converge(controlPlane={"count": 1}, nodePools=[pool(autoscaling={"minCount": 1, "maxCount": 5})])
     monitor = {"publisher": "Microsoft.Azure.Monitor", "type": "Agent", "protectedSettings": {"key": "theirs"}}

@@ -1,4 +1,4 @@
-"""Growing, upgrading, repairing and recovering the control plane. Numbers name the reported faults."""
+"""Growing, upgrading, repairing and recovering the control plane."""
 
 from datetime import datetime
 
@@ -65,7 +65,7 @@ async def test_an_upgrade_adds_before_it_removes_and_pools_and_add_ons_follow(cl
 @pytest.mark.parametrize("moment", ["before", "after"])
 @pytest.mark.timeout(1200)
 @pytest.mark.sampled("after")
-async def test_38_killed_again_and_again_through_an_upgrade_it_finishes(own_cluster, operator, azure, full, moment):
+async def test_killed_again_and_again_through_an_upgrade_it_finishes(own_cluster, operator, azure, full, moment):
     await operator.start()
     await own_cluster.converge(kubernetes=OLD)
     fake, members = own_cluster.fake, set()
@@ -82,7 +82,7 @@ async def test_38_killed_again_and_again_through_an_upgrade_it_finishes(own_clus
     await assert_nothing_left_over(own_cluster, azure, 3, 2)
 
 
-async def test_38_a_machine_lost_in_an_upgrade_is_restored_first(own_cluster, operator, azure):
+async def test_a_machine_lost_in_an_upgrade_is_restored_first(own_cluster, operator, azure):
     await operator.start()
     await own_cluster.converge(kubernetes=OLD, nodePools=None)
     await operator.kill()
@@ -154,7 +154,7 @@ async def test_the_annotation_replaces_one_named_node_once(cluster, azure):
     assert await cluster.events("NoSuchNode") == ["There is no node nobody to replace"]
 
 
-async def test_03_what_is_deleted_comes_back_but_a_lost_control_plane_is_reported(cluster, azure):
+async def test_what_is_deleted_comes_back_but_a_lost_control_plane_is_reported(cluster, azure):
     await cluster.converge()
     azure.edit(azure.id("nsg", "demo-controlplane-nsg"), lambda body: body["properties"].update(securityRules=[]))
     await cluster.repaired()
@@ -176,9 +176,7 @@ async def test_03_what_is_deleted_comes_back_but_a_lost_control_plane_is_reporte
     await cluster.converge()
 
 
-async def test_23_40_another_management_cluster_picks_it_up_with_its_secrets_and_stalls_without(
-    own_cluster, operator, azure
-):
+async def test_another_management_cluster_picks_it_up_with_its_secrets_and_stalls_without(own_cluster, operator, azure):
     cluster = own_cluster
     await operator.start()
     await cluster.converge()
@@ -230,7 +228,7 @@ def days_left(status, cloud):
 
 @pytest.mark.parametrize("days", [335, 400])
 @pytest.mark.sampled("400")
-async def test_32_certificates_are_renewed_ahead_and_after_they_have_run_out(clocked_cluster, azure, days):
+async def test_certificates_are_renewed_ahead_and_after_they_have_run_out(clocked_cluster, azure, days):
     cluster, cloud = clocked_cluster, azure.cloud
     assert 364 < days_left(await cluster.converge(nodePools=[pool(count=1)]), cloud) <= 365
     before, kubeconfig = machines(azure), (await cluster.secret("kubeconfig"))["data"]

@@ -1,4 +1,4 @@
-"""Deletion removes what is ours, and nothing else. Numbers name the reported faults."""
+"""Deletion removes what is ours, and nothing else."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from controller.services import DISK, KINDS
 from tests.support.waiting import until
 
 
-async def test_15_deletion_finishes_when_the_group_is_already_gone(cluster, azure):
+async def test_deletion_finishes_when_the_group_is_already_gone(cluster, azure):
     await cluster.converge()
     await cluster.apply(paused=True)
     await cluster.condition("Ready", "Unknown", "Paused")
@@ -18,14 +18,14 @@ async def test_15_deletion_finishes_when_the_group_is_already_gone(cluster, azur
     assert not azure.all()
 
 
-async def test_15_deletion_finishes_when_the_subscription_was_mistyped(cluster, azure):
+async def test_deletion_finishes_when_the_subscription_was_mistyped(cluster, azure):
     azure.fault(FailRequest, status=404, code="SubscriptionNotFound")
     await cluster.apply()
     assert "SubscriptionNotFound" in await cluster.stalled("Unauthorized")
     await cluster.delete()
 
 
-async def test_15_deletion_finishes_when_creation_had_failed(cluster, azure):
+async def test_deletion_finishes_when_creation_had_failed(cluster, azure):
     azure.fault(FailOperation, "virtualNetworks/", method="PUT")
     await cluster.apply()
     await cluster.condition("VirtualNetworkReady", "False", message="InternalServerError")
@@ -34,7 +34,7 @@ async def test_15_deletion_finishes_when_creation_had_failed(cluster, azure):
 
 
 @pytest.mark.parametrize(("status", "code"), [(403, "AuthorizationFailed"), (404, "SubscriptionNotFound")])
-async def test_15_lost_access_is_no_proof_of_absence(cluster, azure, status, code):
+async def test_lost_access_is_no_proof_of_absence(cluster, azure, status, code):
     await cluster.converge("network-only")
     before = azure.all()
     azure.fault(FailRequest, status=status, code=code)
@@ -47,7 +47,7 @@ async def test_15_lost_access_is_no_proof_of_absence(cluster, azure, status, cod
     assert azure.all() == before
 
 
-async def test_19_a_refused_vm_leaks_no_nic_and_volumes_are_untouched(cluster, azure):
+async def test_a_refused_vm_leaks_no_nic_and_volumes_are_untouched(cluster, azure):
     await cluster.converge(controlPlane={"count": 1, "dataDisks": [{"nameSuffix": "logs", "diskSizeGB": 8}]})
     volume = azure.put(azure.id("disk", "pvc-1"), creationData={"createOption": "Empty"}, diskSizeGB=8)
     attached = {"name": "pvc-1", "lun": 9, "createOption": "Attach", "managedDisk": volume}
@@ -77,7 +77,7 @@ def internal_balancer(azure, name):
     return azure.put(azure.id("lb", name), {"sku": {"name": "Standard"}}, frontendIPConfigurations=frontends)["id"]
 
 
-async def test_20_teardown_goes_in_order_names_its_blocker_and_creates_nothing(cluster, azure):
+async def test_teardown_goes_in_order_names_its_blocker_and_creates_nothing(cluster, azure):
     await cluster.converge("internal-api")
     internal_balancer(azure, "demo-internal")
     blocker = internal_balancer(azure, "the-users-own")

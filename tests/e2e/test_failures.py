@@ -1,4 +1,4 @@
-"""Failed states, lost operations, errors and bad input. Numbers name the reported faults."""
+"""Failed states, lost operations, errors and bad input."""
 
 import asyncio
 import re
@@ -13,7 +13,7 @@ from tests.support.examples import node_rules, pool, rule
 from tests.support.waiting import until
 
 
-async def test_21_a_failed_nic_is_written_again_with_back_off_and_never_deleted(cluster, azure):
+async def test_a_failed_nic_is_written_again_with_back_off_and_never_deleted(cluster, azure):
     nic = azure.id("nic", "demo-control-plane-0-nic")
     await cluster.converge()
     azure.forget_calls()
@@ -29,7 +29,7 @@ async def test_21_a_failed_nic_is_written_again_with_back_off_and_never_deleted(
 @pytest.mark.parametrize("poll", ["failed", "missing"])
 @pytest.mark.parametrize("then", ["edit", "delete"])
 @pytest.mark.sampled("edit-failed", "delete-missing")
-async def test_22_a_lost_or_failed_operation_blocks_nothing(own_cluster, operator, azure, poll, then):
+async def test_a_lost_or_failed_operation_blocks_nothing(own_cluster, operator, azure, poll, then):
     hold = azure.fault(HoldOperation, "demo-vnet$")
     await operator.start()
     await own_cluster.apply("network-only")
@@ -49,7 +49,7 @@ async def test_22_a_lost_or_failed_operation_blocks_nothing(own_cluster, operato
         assert not azure.all()
 
 
-async def test_36_applying_again_changes_nothing(cluster):
+async def test_applying_again_changes_nothing(cluster):
     await cluster.converge()
     before = await cluster.get()
     for _ in range(3):
@@ -60,7 +60,7 @@ async def test_36_applying_again_changes_nothing(cluster):
     assert [m["manager"] for m in before["metadata"]["managedFields"] if "f:spec" in m["fieldsV1"]] == ["test"]
 
 
-async def test_43_edits_and_a_delete_during_a_slow_pass_are_handled_in_turn(cluster, azure):
+async def test_edits_and_a_delete_during_a_slow_pass_are_handled_in_turn(cluster, azure):
     await cluster.converge("network-only")
     entered, release = asyncio.Event(), asyncio.Event()
 
@@ -116,7 +116,7 @@ async def test_replies_lost_after_the_write_took_effect_double_nothing(cluster, 
     assert not azure.all()
 
 
-async def test_12_without_retry_after_it_backs_off_and_takes_nothing_for_absent(cluster, azure):
+async def test_without_retry_after_it_backs_off_and_takes_nothing_for_absent(cluster, azure):
     await cluster.converge("network-only")
     azure.forget_calls()
     azure.fault(Throttle, "/loadBalancers$", times=2)
@@ -136,7 +136,7 @@ async def test_a_locks_429_holds_back_nothing_else(cluster, azure):
     await until(lambda: azure.names("lb"))
 
 
-async def test_12_throttling_holds_back_its_own_subscription_alone(cluster, clusters, azure, sandbox):
+async def test_throttling_holds_back_its_own_subscription_alone(cluster, clusters, azure, sandbox):
     azure.fault(Throttle, retry_after=300)
     await cluster.apply("network-only")
     assert "Next try" in (await cluster.condition("Reconciling", reason="Throttled"))["message"]

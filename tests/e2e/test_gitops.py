@@ -51,7 +51,7 @@ async def health(resource):
     return (await output_of(await programs("lua", "lua") / "lua", "-", stdin=script)).strip()
 
 
-async def test_37_argo_sees_health_only_once_this_generation_is_in_place(cluster, azure):
+async def test_argo_sees_health_only_once_this_generation_is_in_place(cluster, azure):
     small = {"controlPlane": {"count": 1}, "nodePools": [pool(count=1)]}
     assert await health(await cluster.apply(kubernetes={"version": "1.33.4"}, **small)) == "Progressing"
     await cluster.ready()

@@ -132,7 +132,7 @@ async def test_an_operator_with_rights_in_one_namespace(sandbox, cluster, operat
     assert "deleted" in deleted
 
 
-async def test_31_a_rotated_secret_and_then_another_type_are_used_with_no_restart(cluster, azure, identity, client_id):
+async def test_a_rotated_secret_and_then_another_type_are_used_with_no_restart(cluster, azure, identity, client_id):
     tokens = azure.simulator.tokens
     tokens.passwords[client_id] = "first"
     await identity("first")
@@ -146,7 +146,7 @@ async def test_31_a_rotated_secret_and_then_another_type_are_used_with_no_restar
         assert not old & {call.request.headers["Authorization"] for call in azure.calls}
 
 
-async def test_16_identity_and_secret_stay_until_their_last_cluster_has_gone(kube, cluster, clusters, azure, identity):
+async def test_identity_and_secret_stay_until_their_last_cluster_has_gone(kube, cluster, clusters, azure, identity):
     await identity("secret")
     other = await clusters(name="other")
     await cluster.converge("network-only", identityRef={"name": "team"})

@@ -1,4 +1,4 @@
-"""Sizes, images, extensions, and day two on every kind of pool. Numbers name the reported faults."""
+"""Sizes, images, extensions, and day two on every kind of pool."""
 
 import json
 
@@ -74,7 +74,7 @@ async def test_a_pool_of_vms_costs_no_more_reads_at_rest_and_cannot_become_a_sca
 
 
 @pytest.mark.parametrize("step", ["binaries", "postKubeadmCommands"])
-async def test_39_a_roll_of_vms_to_a_broken_image_halts_and_reverting_recovers(cluster, azure, step):
+async def test_a_roll_of_vms_to_a_broken_image_halts_and_reverting_recovers(cluster, azure, step):
     await cluster.converge(nodePools=[pool(**ON_VMS)], **SMALL)
     old = azure.names("vm")
     azure.fault(BrokenImage, sku="broken", step=step)
@@ -87,7 +87,7 @@ async def test_39_a_roll_of_vms_to_a_broken_image_halts_and_reverting_recovers(c
 
 
 @pytest.mark.parametrize("region", ["westeurope", "westus"])
-async def test_29_zones_follow_the_size_and_an_availability_set_stands_in_for_them(cluster, azure, region):
+async def test_zones_follow_the_size_and_an_availability_set_stands_in_for_them(cluster, azure, region):
     barred = {"vmSize": "Standard_NC6s_v3"}
     network = {"apiServerLB": {"type": "Internal"}}
     await cluster.converge(location=region, networkSpec=network, controlPlane=barred, nodePools=[pool(**barred)])

@@ -1,4 +1,4 @@
-"""Private clusters, borrowed networks, addressing, ways in, adoption. Numbers name the reported faults."""
+"""Private clusters, borrowed networks, addressing, ways in, adoption."""
 
 import pytest
 
@@ -18,7 +18,7 @@ async def hub(azure):
     return make_hub(azure)
 
 
-async def test_14_the_first_write_already_satisfies_deny_policies(cluster, azure):
+async def test_the_first_write_already_satisfies_deny_policies(cluster, azure):
     azure.fault(Policy, require_tag="costCenter", require_subnet_security_group=True, name="landing-zone")
     await cluster.apply("network-only", bastionSpec={"azureBastion": {}})
     assert "landing-zone" in await cluster.stalled("PolicyDenied")
@@ -30,7 +30,7 @@ async def test_14_the_first_write_already_satisfies_deny_policies(cluster, azure
     assert all({"networkSecurityGroup", "routeTable"} <= subnet.keys() for subnet in machines)
 
 
-async def test_17_a_borrowed_network_ends_as_it_began_with_the_cloud_providers_work_gone(cluster, azure, hub):
+async def test_a_borrowed_network_ends_as_it_began_with_the_cloud_providers_work_gone(cluster, azure, hub):
     nsg, table = azure.id("nsg", "shared-nsg", "hub"), azure.id("routes", "shared-routes", "hub")
     status = await cluster.converge("own-network")
     assert (
@@ -111,7 +111,7 @@ async def test_a_spec_that_disagrees_with_a_borrowed_network_stalls_and_leaves_i
     assert state(azure) == hub
 
 
-async def test_18_clusters_share_a_zone_and_the_last_takes_its_link(cluster, clusters, azure, hub):
+async def test_clusters_share_a_zone_and_the_last_takes_its_link(cluster, clusters, azure, hub):
     other = await clusters(name="other")
     for each, subnet in ((cluster, "bare"), (other, "its-own")):
         network = {
@@ -134,9 +134,7 @@ async def test_18_clusters_share_a_zone_and_the_last_takes_its_link(cluster, clu
 @pytest.mark.parametrize(
     ("kind", "office", "stranger"), [("Public", "203.0.113.7", "192.0.2.9"), ("Internal", "10.9.0.7", "10.8.0.9")]
 )
-async def test_27_an_allow_list_keeps_strangers_out_and_the_clusters_own_nodes_in(
-    cluster, azure, kind, office, stranger
-):
+async def test_an_allow_list_keeps_strangers_out_and_the_clusters_own_nodes_in(cluster, azure, kind, office, stranger):
     where = azure.fault(ClientAddress, address=office)
     plane = {"count": 1, "allowedCIDRs": [f"{office}/32"]}
     status = await cluster.converge(controlPlane=plane, networkSpec={"apiServerLB": {"type": kind}})
@@ -159,7 +157,7 @@ async def test_an_allow_list_may_hold_the_clusters_own_addresses(cluster, azure,
     await cluster.assert_at_rest()
 
 
-async def test_28_dual_stack_has_one_route_table_and_a_pool_and_way_out_for_each_family(cluster, azure):
+async def test_dual_stack_has_one_route_table_and_a_pool_and_way_out_for_each_family(cluster, azure):
     await cluster.converge("dual-stack")
     subnets = azure.entries(azure.id("vnet", "demo-vnet"), "subnets").values()
     assert len({subnet["routeTable"]["id"] for subnet in subnets}) == 1

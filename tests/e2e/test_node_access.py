@@ -75,7 +75,7 @@ async def test_a_pools_identity_comes_and_goes_and_a_role_that_the_user_gave_sta
     assert (bool(azure.get(theirs)), azure.get(puller["id"])) == (True, puller)
 
 
-async def test_33_a_service_principals_secret_comes_from_key_vault_and_travels_protected(cluster, azure):
+async def test_a_service_principals_secret_comes_from_key_vault_and_travels_protected(cluster, azure):
     make_hub(azure)
     path = f"{azure.id('vault', 'hub-vault', 'hub')}/secrets/nodes"
     identity = PRINCIPAL | {"clientSecret": {"keyVault": path}}

@@ -99,7 +99,7 @@ async def test_it_marks_public_ports_conflicts_and_what_is_held(cluster, azure):
     assert "\x1b" not in text + markdown
 
 
-async def test_24_sizes_and_quota_are_checked_first_and_other_pools_go_on(cluster, azure):
+async def test_sizes_and_quota_are_checked_first_and_other_pools_go_on(cluster, azure):
     status, output = await cluster.plan(nodePools=[pool(vmSize="Standard_NC6s_v3", zones=["2"])])
     assert (status, "spec.nodePools[0].zones: Standard_NC6s_v3 is not offered in zone 2" in output) == (1, True)
 

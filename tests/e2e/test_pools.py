@@ -1,4 +1,4 @@
-"""Scaling, rolling and repairing pools. Numbers name the reported faults."""
+"""Scaling, rolling and repairing pools."""
 
 import pytest
 
@@ -27,7 +27,7 @@ def sizes_seen(azure):
     return seen
 
 
-async def test_11_growing_from_3_to_50_is_one_write(cluster, azure):
+async def test_growing_from_3_to_50_is_one_write(cluster, azure):
     await cluster.converge(nodePools=[pool(count=3)], **SMALL)
     azure.fault(HoldOperation, "demo-workers$")
     azure.forget_calls()
@@ -44,7 +44,7 @@ async def test_11_growing_from_3_to_50_is_one_write(cluster, azure):
     assert len(azure.reads()) <= 16
 
 
-async def test_41_scaling_in_drains_named_instances_and_names_the_budget_that_blocks(cluster, azure):
+async def test_scaling_in_drains_named_instances_and_names_the_budget_that_blocks(cluster, azure):
     await cluster.converge(nodePools=[pool(count=5)], **SMALL)
     workload = await cluster.workload()
     await workload.run_pods(await workload.nodes("workers"))
@@ -91,7 +91,7 @@ async def test_a_dropped_pool_is_drained_before_it_goes(cluster, azure):
 
 
 @pytest.mark.parametrize(("surge", "unavailable"), [(2, 0), (0, 1)])
-async def test_39_a_good_roll_reaches_every_node_within_its_bounds(cluster, azure, surge, unavailable):
+async def test_a_good_roll_reaches_every_node_within_its_bounds(cluster, azure, surge, unavailable):
     rollout = {"maxSurge": surge, "maxUnavailable": unavailable}
     await cluster.converge(nodePools=[pool(count=3, rollout=rollout), pool("other", 1)], **SMALL)
     workload, seen = await cluster.workload(), sizes_seen(azure)
@@ -107,7 +107,7 @@ async def test_39_a_good_roll_reaches_every_node_within_its_bounds(cluster, azur
 
 
 @pytest.mark.parametrize("step", ["binaries", "postKubeadmCommands", None])
-async def test_39_a_roll_to_a_broken_image_halts_and_reverting_recovers(cluster, azure, step):
+async def test_a_roll_to_a_broken_image_halts_and_reverting_recovers(cluster, azure, step):
     await cluster.converge(nodePools=[pool(count=3)], **SMALL)
     workload = await cluster.workload()
     old = set(await workload.nodes("workers"))
@@ -126,7 +126,7 @@ async def test_39_a_roll_to_a_broken_image_halts_and_reverting_recovers(cluster,
     assert set(await workload.nodes("workers")) == old
 
 
-async def test_09_capacity_is_the_autoscalers_and_a_roll_keeps_it(cluster, azure):
+async def test_capacity_is_the_autoscalers_and_a_roll_keeps_it(cluster, azure):
     scale_set = azure.id("vmss", "demo-workers")
     await cluster.converge(nodePools=[pool(count=3, labels={"a.io/b_c": "d"}, **AUTOSCALED)], **SMALL)
     tags = {"cluster-autoscaler-enabled": "true", "cluster-autoscaler-name": "demo", "min": "1", "max": "9"}
@@ -145,7 +145,7 @@ async def test_09_capacity_is_the_autoscalers_and_a_roll_keeps_it(cluster, azure
     assert "azurecluster-surge" not in azure.get(scale_set)["tags"]
 
 
-async def test_30_evicted_spot_machines_are_not_counted_and_are_made_again_with_back_off(cluster, azure):
+async def test_evicted_spot_machines_are_not_counted_and_are_made_again_with_back_off(cluster, azure):
     await cluster.converge(
         nodePools=[pool(count=3, spot={"evictionPolicy": "Deallocate", "maxPrice": "0.05"})], **SMALL
     )

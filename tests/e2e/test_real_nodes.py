@@ -116,7 +116,7 @@ async def test_the_quickstart_forms_and_is_upgraded_with_its_data_and_without_an
 
 
 @pytest.mark.sampled
-async def test_26_the_quickstart_forms_behind_an_internal_load_balancer_and_survives_a_loss(cluster, azure, sandbox):
+async def test_the_quickstart_forms_behind_an_internal_load_balancer_and_survives_a_loss(cluster, azure, sandbox):
     await cluster.apply("internal-api")
     await cluster.ready(600)
     assert await ready_nodes(sandbox, cluster) == ["v1.34.3"] * 5

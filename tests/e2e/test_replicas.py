@@ -40,7 +40,7 @@ def writers(azure):
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 @pytest.mark.sampled("frozen")
-async def test_44_a_leader_that_falls_mid_create_never_writes_beside_its_successor(own_cluster, azure, replicas, blow):
+async def test_a_leader_that_falls_mid_create_never_writes_beside_its_successor(own_cluster, azure, replicas, blow):
     (leader, _), _ = await replicas(9)
 
     async def strike(request):
@@ -61,7 +61,7 @@ async def test_44_a_leader_that_falls_mid_create_never_writes_beside_its_success
     await own_cluster.assert_at_rest()
 
 
-async def test_44_sigterm_hands_over_without_waiting_for_the_lease(sandbox, own_cluster, azure, replicas):
+async def test_sigterm_hands_over_without_waiting_for_the_lease(sandbox, own_cluster, azure, replicas):
     # The Lease would outlast the wait below.
     (leader, _), (_, standby) = await replicas(300)
     await own_cluster.converge("network-only")
@@ -86,7 +86,7 @@ async def test_each_shard_has_a_lease_and_clusters_of_its_own(kube, cluster, own
     await cluster.assert_at_rest()
 
 
-async def test_42_it_goes_on_after_the_management_cluster_was_away(tmp_path, full):
+async def test_it_goes_on_after_the_management_cluster_was_away(tmp_path, full):
     async with fleet_in(tmp_path) as fleet:
         sandbox, operator, cluster = fleet.sandbox, fleet.operator, fleet.cluster()
         azure = cluster.azure
@@ -108,7 +108,7 @@ async def test_42_it_goes_on_after_the_management_cluster_was_away(tmp_path, ful
         await cluster.converge(additionalTags={"after": "outage"})
 
 
-async def test_42_liveness_fails_when_a_pass_is_stuck_and_not_when_azure_is_down(sandbox, own_cluster, operator, azure):
+async def test_liveness_fails_when_a_pass_is_stuck_and_not_when_azure_is_down(sandbox, own_cluster, operator, azure):
     async def answers(status):
         return await probe(sandbox, operator.url) == status
 

@@ -1,4 +1,4 @@
-"""Azure resources are shared with the cloud provider, Azure Policy and people. Numbers name the reported faults."""
+"""Azure resources are shared with the cloud provider, Azure Policy and people."""
 
 import pytest
 
@@ -9,7 +9,7 @@ from tests.support.waiting import until
 
 
 @pytest.mark.parametrize("while_down", [False, True])
-async def test_01_a_rule_dropped_from_the_spec_goes(own_cluster, operator, azure, while_down):
+async def test_a_rule_dropped_from_the_spec_goes(own_cluster, operator, azure, while_down):
     nsg = azure.id("nsg", "demo-node-nsg")
     await operator.start()
     await own_cluster.converge("network-only", networkSpec=node_rules(rule("a", 200), rule("b", 201)))
@@ -27,7 +27,7 @@ async def test_01_a_rule_dropped_from_the_spec_goes(own_cluster, operator, azure
     await own_cluster.assert_at_rest()
 
 
-async def test_02_changed_content_reaches_azure_and_is_named_in_an_event(cluster, azure):
+async def test_changed_content_reaches_azure_and_is_named_in_an_event(cluster, azure):
     nsg, lb = azure.id("nsg", "demo-node-nsg"), azure.id("lb", "demo-public-lb")
     await cluster.converge("network-only", networkSpec=node_rules(rule("web", source="*")))
     await cluster.converge(networkSpec=node_rules(rule("web", source="192.0.2.0/24")))
@@ -47,7 +47,7 @@ async def test_02_changed_content_reaches_azure_and_is_named_in_an_event(cluster
     assert status["lastDrift"]["change"] == "probes[HTTPSProbe].port: 8443 -> 6443"
 
 
-async def test_04_a_rule_added_between_our_read_and_write_survives_whole(cluster, azure):
+async def test_a_rule_added_between_our_read_and_write_survives_whole(cluster, azure):
     nsg = azure.id("nsg", "demo-node-nsg")
     await cluster.converge("network-only")
     group = azure.put(azure.id("asg", "web"))
@@ -77,7 +77,7 @@ def add_service(azure, lb, pool_name="demo"):
     return backend
 
 
-async def test_05_only_our_field_changes_on_a_shared_load_balancer(cluster, azure):
+async def test_only_our_field_changes_on_a_shared_load_balancer(cluster, azure):
     lb = azure.id("lb", "demo")
     await cluster.converge("network-only", networkSpec={"nodeOutboundLB": {}})
     add_service(azure, lb)
@@ -112,7 +112,7 @@ async def test_a_load_balancer_that_carries_services_is_not_deleted_by_an_edit(c
     assert "pip-demo-node-outbound" not in azure.names("ip")
 
 
-async def test_06_scale_set_writes_keep_foreign_pools_extensions_and_identities(cluster, azure):
+async def test_scale_set_writes_keep_foreign_pools_extensions_and_identities(cluster, azure):
     scale_set = azure.id("vmss", "demo-workers")
     await cluster.converge(networkSpec={"nodeOutboundLB": {}})
     backend, identity = add_service(azure, azure.id("lb", "demo")), azure.put(azure.id("identity", "monitoring"))
@@ -148,7 +148,7 @@ async def test_06_scale_set_writes_keep_foreign_pools_extensions_and_identities(
     assert after["identity"] == before["identity"]
 
 
-async def test_07_a_new_tag_leaves_children_intact(cluster, azure):
+async def test_a_new_tag_leaves_children_intact(cluster, azure):
     vnet, table = azure.id("vnet", "demo-vnet"), azure.id("routes", "demo-node-routetable")
     await cluster.converge("network-only")
     azure.edit(vnet, lambda body: body["properties"]["addressSpace"]["addressPrefixes"].append("192.168.0.0/16"))
@@ -169,14 +169,14 @@ async def test_07_a_new_tag_leaves_children_intact(cluster, azure):
     assert not any("team" in view["tags"] for view in azure.all())
 
 
-async def test_08_a_tag_from_policy_causes_no_writes(cluster, azure):
+async def test_a_tag_from_policy_causes_no_writes(cluster, azure):
     azure.fault(Policy, set_tags={"costCenter": "42"})
     await cluster.converge()
     await cluster.assert_at_rest(passes=10)
     assert azure.get(azure.id("vmss", "demo-workers"))["tags"]["costCenter"] == "42"
 
 
-async def test_08_a_policy_that_rewrites_our_value_is_reported_not_fought(cluster, azure):
+async def test_a_policy_that_rewrites_our_value_is_reported_not_fought(cluster, azure):
     azure.fault(Policy, "demo-node-nsg$", set_tags={"team": "theirs"})
     await cluster.apply("network-only", additionalTags={"team": "ours"})
     assert 'tags[team]: "theirs" -> "ours" does not last' in await cluster.stalled("Overridden")
@@ -187,7 +187,7 @@ async def test_08_a_policy_that_rewrites_our_value_is_reported_not_fought(cluste
     await cluster.converge(additionalTags={"team": "theirs"})
 
 
-async def test_10_25_added_defaults_order_and_letter_case_are_no_difference(cluster, azure):
+async def test_added_defaults_order_and_letter_case_are_no_difference(cluster, azure):
     azure.fault(Reshape)
     network = {"nodeOutboundLB": {"frontendIPsCount": 3}, **node_rules(rule("a", destinationPorts="80,443"), rule("b"))}
     await cluster.converge(
@@ -200,7 +200,7 @@ async def test_10_25_added_defaults_order_and_letter_case_are_no_difference(clus
     assert not azure.all()
 
 
-async def test_13_new_subnets_go_in_one_write_and_wait_for_others_work(cluster, azure):
+async def test_new_subnets_go_in_one_write_and_wait_for_others_work(cluster, azure):
     vnet = azure.id("vnet", "demo-vnet")
     subnets = [{"name": f"nodes-{n}", "role": "node"} for n in range(4)]
     await cluster.converge("network-only", networkSpec={"subnets": subnets[:1], "nodeOutboundLB": {}})

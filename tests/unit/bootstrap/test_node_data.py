@@ -102,7 +102,7 @@ def test_a_flag_survives_the_kubelets_expansion(typed):
     assert re.sub(r"\$\$|\$\((\w+)\)", lambda m: variables.get(m[1], m[0]) if m[1] else "$", literal(typed)) == typed
 
 
-def test_35_custom_data_fits_azure_up_to_the_stated_limit_and_holds_no_add_on():
+def test_custom_data_fits_azure_up_to_the_stated_limit_and_holds_no_add_on():
     def sizes(total):
         text = b64encode(random.Random(1).randbytes(total * 3 // 8)).decode()
         lines = "\n".join(re.findall(".{1,60}", text))
@@ -152,7 +152,7 @@ def hashes(**changes):
     return {group: label(made[f"demo-{group}"]) for group in ("control-plane-0", "workers", "other")}
 
 
-def test_40_the_hashes_that_running_clusters_carry_never_change():
+def test_the_hashes_that_running_clusters_carry_never_change():
     assert hashes() == {"control-plane-0": "7d137ffc6b62", "workers": "2a82fa042dde", "other": "2a82fa042dde"}
 
 
