@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 from uuid import uuid4
 
 import pytest
@@ -11,6 +12,7 @@ from controller.sandbox.sandbox import Sandbox
 from tests.support.azure import Azure
 from tests.support.clocked import clocked_operator
 from tests.support.cluster import SHARED_OPERATOR, Cluster, Operator
+from tests.support.examples import SHARED_DATA
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -19,6 +21,7 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run every slow case, not a sample")
     parser.addoption("--require-real-nodes", action="store_true", help="fail, not skip, where real nodes cannot run")
+    parser.addoption("--require-data", action="store_true", help="fail, not skip, without other projects' data files")
     parser.addoption("--chaos-seeds", type=int, default=1, help="how many storms to draw")
     parser.addoption("--chaos-clusters", type=int, default=3, help="how many clusters go through each")
 
@@ -34,9 +37,28 @@ def pytest_collection_modifyitems(config, items):
         sample = item.get_closest_marker("sampled")
         case = item.callspec.id if hasattr(item, "callspec") else ""
         if sample and case not in sample.args and not config.getoption("--full"):
-            item.add_marker(pytest.mark.skip("make test-full runs this"))
+            item.add_marker(pytest.mark.skip("not in the sample; make test-full runs every case"))
     # The longest go first, so that no worker is left alone with one at the end.
     items.sort(key=lambda item: item.path.stem not in ("test_real_nodes", "test_chaos"))
+
+
+# Ahead of pytest's own skipping: without the files, a test that has a case for each has no cases.
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    for needed in item.iter_markers("needs_data"):
+        if missing := [name for name in needed.args if not (SHARED_DATA / name).exists()]:
+            reason = f"{SHARED_DATA} lacks {', '.join(missing)}"
+            if item.config.getoption("--require-data"):
+                pytest.fail(reason, pytrace=False)
+            pytest.skip(reason)
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", ()))
+    if reasons:
+        terminalreporter.section("skipped")
+    for reason, count in reasons.most_common():
+        terminalreporter.line(f"{count:5}  {reason.removeprefix('Skipped: ')}")
 
 
 @pytest.fixture(scope="session")

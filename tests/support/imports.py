@@ -8,9 +8,7 @@ from controller.importers import convert
 from controller.importers.result import Options
 from tests.support.examples import SHARED_DATA
 
-needs_data = pytest.mark.skipif(
-    not SHARED_DATA.exists(), reason=f"aks-engine's and CAPZ's files are not in {SHARED_DATA}"
-)
+needs_data = pytest.mark.needs_data("apimodels", "apimodels-expected.json", "capz-manifests")
 CAPZ_CLUSTERS = [path for path in sorted(SHARED_DATA.glob("capz-manifests/*.yaml")) if path.stem != "aks"]
 
 

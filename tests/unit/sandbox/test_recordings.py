@@ -10,11 +10,11 @@ import pytest
 
 from controller.sandbox.arm.faults import FailRequest
 from controller.sandbox.arm.providers.addresses import PublicIPs
-from tests.support.examples import ROOT
+from tests.support.examples import SHARED_DATA
 
-RECORDINGS = ROOT.parent / "shared/data/arm-recordings"
+RECORDINGS = SHARED_DATA / "arm-recordings"
 FILES = sorted(path.stem for path in RECORDINGS.glob("*.json"))
-pytestmark = pytest.mark.skipif(not FILES, reason=f"the recordings are not in {RECORDINGS}")
+pytestmark = pytest.mark.needs_data(RECORDINGS.name)
 
 # Must be there, but with any value: Azure makes them up, the recorder scrubbed them, or they are prose.
 ANY_VALUE = re.compile(
