@@ -20,6 +20,7 @@ from tests.support.waiting import until
 pytestmark = pytest.mark.timeout(1500)
 
 AWKWARD = "a 'b' \"c\" $(touch /ran) `touch /ran` $$ \\ é\nnext line"
+NOTE = "/api/v1/namespaces/default/configmaps/note"
 ETCD = "curl -s --cacert ca.crt --cert healthcheck-client.crt --key healthcheck-client.key https://127.0.0.1:2379/v3"
 
 
@@ -64,22 +65,46 @@ async def ready_nodes(sandbox, cluster):
     return [line.split()[-1] for line in lines]
 
 
-async def test_the_quickstart_forms_and_is_upgraded_with_its_data_and_without_an_outage(cluster, azure, sandbox):
-    await cluster.apply(kubernetes={"version": "1.33.4"})
-    await cluster.ready(600)
-    assert await ready_nodes(sandbox, cluster) == ["v1.33.4"] * 5
+async def assert_whole(cluster, azure, sandbox, version):
+    assert await ready_nodes(sandbox, cluster) == [f"v{version}"] * 5
     assert await voting_members(azure) == azure.names("vm")
     assert len(azure.all("vm")) == 3
-    workload, note = await cluster.workload(), "/api/v1/namespaces/default/configmaps/note"
+
+
+async def form_and_leave_a_note(cluster, azure, sandbox, version):
+    await cluster.apply(kubernetes={"version": version})
+    await cluster.ready(600)
+    await assert_whole(cluster, azure, sandbox, version)
+    workload = await cluster.workload()
     await workload.apply(
-        note, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "note"}, "data": {"a": "b"}}
+        NOTE, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "note"}, "data": {"a": "b"}}
     )
+    return workload
+
+
+async def lose_a_member(cluster, azure):
+    azure.remove(min(vm["id"] for vm in azure.all("vm")))
+    await cluster.one_pass()
+    await cluster.ready(600)
+
+
+async def test_the_quickstart_forms_and_survives_the_loss_of_a_control_plane_vm(cluster, azure, sandbox):
+    workload = await form_and_leave_a_note(cluster, azure, sandbox, "1.34.3")
+    await lose_a_member(cluster, azure)
+    await assert_whole(cluster, azure, sandbox, "1.34.3")
+    assert (await workload.get(NOTE))["data"] == {"a": "b"}
+    await cluster.assert_at_rest()
+
+
+@pytest.mark.sampled
+async def test_the_quickstart_is_upgraded_with_its_data_and_no_outage_and_then_survives_a_loss(cluster, azure, sandbox):
+    workload = await form_and_leave_a_note(cluster, azure, sandbox, "1.33.4")
     answered = [time.monotonic()]
 
     async def poll():
         while True:
             with suppress(WorkloadError):
-                await workload.call("GET", note)
+                await workload.call("GET", NOTE)
                 answered.append(time.monotonic())
             await asyncio.sleep(0.25)
 
@@ -92,13 +117,15 @@ async def test_the_quickstart_forms_and_is_upgraded_with_its_data_and_without_an
     longest = max(later - earlier for earlier, later in zip(answered, [*answered[1:], time.monotonic()], strict=True))
     print(f"longest time without an answer: {longest:.1f} s")
     assert longest <= 15
-    assert await ready_nodes(sandbox, cluster) == ["v1.34.3"] * 5
+    await assert_whole(cluster, azure, sandbox, "1.34.3")
     for vm in azure.all("vm"):
         assert json.loads(await on(azure, vm, "curl -sk https://127.0.0.1:6443/version"))["gitVersion"] == "v1.34.3"
-    assert await voting_members(azure) == azure.names("vm")
-    assert len(azure.all("vm")) == 3
-    assert (await workload.get(note))["data"] == {"a": "b"}
+    assert (await workload.get(NOTE))["data"] == {"a": "b"}
     await cluster.assert_at_rest()
+
+    await lose_a_member(cluster, azure)
+    await assert_whole(cluster, azure, sandbox, "1.34.3")
+    assert (await workload.get(NOTE))["data"] == {"a": "b"}
 
     await cluster.apply(paused=True)
     await cluster.condition("Ready", "Unknown", "Paused")
@@ -124,9 +151,7 @@ async def test_the_quickstart_forms_behind_an_internal_load_balancer_and_survive
     for vm in azure.all("vm"):
         assert await on(azure, vm, "grep capz.io /etc/hosts") == "127.0.0.1 apiserver.demo.capz.io # azurecluster\n"
 
-    azure.remove(azure.id("vm", "demo-control-plane-0"))
-    await cluster.one_pass()
-    await cluster.ready(600)
+    await lose_a_member(cluster, azure)
     assert await voting_members(azure) == azure.names("vm")
     assert len(azure.all("vm")) == 3
     status, output = await azure.cloud.guests.run(
