@@ -14,8 +14,7 @@ from tests.support.clocked import clocked_operator
 from tests.support.cluster import SHARED_OPERATOR, Cluster, Operator
 from tests.support.examples import SHARED_DATA
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
-settings.load_profile("seeded")
+LONGEST = ("test_real_nodes", "test_chaos")
 
 
 def pytest_addoption(parser):
@@ -24,6 +23,12 @@ def pytest_addoption(parser):
     parser.addoption("--require-data", action="store_true", help="fail, not skip, without other projects' data files")
     parser.addoption("--chaos-seeds", type=int, default=1, help="how many storms to draw")
     parser.addoption("--chaos-clusters", type=int, default=3, help="how many clusters go through each")
+
+
+def pytest_configure(config):
+    examples = 100 if config.getoption("--full") else 40
+    settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=examples)
+    settings.load_profile("seeded")
 
 
 def pytest_generate_tests(metafunc):
@@ -38,8 +43,16 @@ def pytest_collection_modifyitems(config, items):
         case = item.callspec.id if hasattr(item, "callspec") else ""
         if sample and case not in sample.args and not config.getoption("--full"):
             item.add_marker(pytest.mark.skip("not in the sample; make test-full runs every case"))
-    # The longest go first, so that no worker is left alone with one at the end.
-    items.sort(key=lambda item: item.path.stem not in ("test_real_nodes", "test_chaos"))
+    start_the_longest_at_once(items, getattr(config, "workerinput", {}).get("workercount", 1))
+
+
+def start_the_longest_at_once(items, workers):
+    """xdist deals each worker an equal stretch of the list, so each long file goes to the head of its own."""
+    files = [[item for item in items if item.path.stem == name] for name in LONGEST]
+    share = len(items) // workers
+    items[:] = [item for item in items if item.path.stem not in LONGEST]
+    for worker, tests in enumerate(files):
+        items[worker * share : worker * share] = tests
 
 
 # Ahead of pytest's own skipping: without the files, a test that has a case for each has no cases.
