@@ -102,6 +102,7 @@ async def test_the_users_manifests_are_applied_in_order_and_pruned_when_dropped(
     assert await workload.get("/api/v1/namespaces/default")
 
 
+@pytest.mark.sampled
 async def test_without_the_metadata_service_the_controller_sets_up_nodes(cluster):
     await cluster.converge(kubernetes={"useInstanceMetadata": False}, **SMALL)
     workload = await cluster.workload()
@@ -110,6 +111,7 @@ async def test_without_the_metadata_service_the_controller_sets_up_nodes(cluster
 
 
 @pytest.mark.parametrize("name", ["azurecluster-addons", "azurecluster-machines"])
+@pytest.mark.sampled
 async def test_a_damaged_record_is_named_and_made_again_once_deleted(cluster, azure, name):
     await cluster.converge(**SMALL)
     workload, path = await cluster.workload(), f"/api/v1/namespaces/kube-system/configmaps/{name}"

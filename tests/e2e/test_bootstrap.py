@@ -23,6 +23,7 @@ from tests.support.waiting import until
 ALONE = {"controlPlane": {"count": 1}, "nodePools": None}
 
 
+@pytest.mark.sampled
 async def test_the_first_node_initialises_the_others_join_in_turn_and_then_the_pools(cluster, azure):
     await cluster.converge()
     nodes = await (await cluster.workload()).nodes()
@@ -40,6 +41,7 @@ async def test_the_first_node_initialises_the_others_join_in_turn_and_then_the_p
     assert not (await cluster.kube.call("GET", f"/api/v1/namespaces/{cluster.namespace}/secrets"))["items"]
 
 
+@pytest.mark.sampled
 async def test_not_ready_until_every_node_has_joined(cluster, azure):
     azure.fault(HoldOperation, "control-plane-2/extensions/")
     await cluster.apply()
@@ -54,6 +56,7 @@ async def test_not_ready_until_every_node_has_joined(cluster, azure):
     ("kind", "name", "collection"),
     [("lb", "demo-public-lb", "loadBalancingRules"), ("nsg", "demo-controlplane-nsg", "securityRules")],
 )
+@pytest.mark.sampled
 async def test_the_api_is_reached_only_through_its_rules(cluster, azure, sandbox, kind, name, collection):
     def get_nodes():
         return sandbox.workload_kubectl("demo", cluster.namespace, "get", "nodes")
@@ -75,6 +78,7 @@ async def test_the_proxy_connects_to_nothing_else(sandbox):
 
 
 @pytest.mark.parametrize(("count", "port"), [(1, 443), (3, 6443)])
+@pytest.mark.sampled
 async def test_a_control_plane_behind_an_internal_load_balancer_forms(cluster, azure, count, port):
     status = await cluster.converge("internal-api", controlPlane={"count": count}, controlPlaneEndpoint={"port": port})
     assert status["controlPlaneEndpoint"] == {"host": "apiserver.demo.capz.io", "port": port}
@@ -145,6 +149,7 @@ def extensions(scale_set):
 
 
 @pytest.mark.parametrize("spoilt", ["token", "ca-hash", "way-out", "protected-settings"])
+@pytest.mark.sampled("token")
 async def test_a_fake_machine_joins_only_if_its_bootstrap_data_would_let_it(
     cluster, azure, sandbox, monkeypatch, spoilt
 ):
@@ -172,6 +177,7 @@ async def test_a_fake_machine_joins_only_if_its_bootstrap_data_would_let_it(
 
 
 @pytest.mark.parametrize("machine", ["control-plane-0", "control-plane-1", "workers/virtualMachines/0"])
+@pytest.mark.sampled
 async def test_a_failed_bootstrap_names_machine_and_step_and_is_tried_afresh(own_cluster, operator, azure, machine):
     azure.fault(BrokenImage, f"{machine}$", step="preKubeadmCommands")
     await operator.start("--default-identity", "--join-deadline=6")
@@ -184,6 +190,7 @@ async def test_a_failed_bootstrap_names_machine_and_step_and_is_tried_afresh(own
 
 
 @pytest.mark.parametrize("source", ["secret", "latest", "version"])
+@pytest.mark.sampled("latest")
 async def test_the_users_own_ca_is_used(cluster, azure, source):
     ca, newer = rsa_pair(), rsa_pair()
     if source == "secret":
@@ -220,6 +227,7 @@ async def test_a_key_pair_that_cannot_serve_is_refused_by_name(cluster, azure, c
     assert not await cluster.secret("ca")
 
 
+@pytest.mark.sampled
 async def test_the_fake_api_wants_the_clusters_own_certificate(cluster, clusters):
     await cluster.converge(**ALONE)
     other = await clusters(name="other")

@@ -114,7 +114,7 @@ def test_the_seeds_draw_every_sort_of_machine_and_cloud():
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.sampled("0", "1")
+@pytest.mark.sampled
 async def test_a_mix_of_options_is_refused_or_converges(cluster, azure, seed):
     changes = next(filter(is_valid, mixes(seed)))
     before = make_hub(azure)

@@ -41,6 +41,7 @@ async def test_the_demo_builds_repairs_and_deletes_and_leaves_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("own_cluster_given", [False, True])
+@pytest.mark.sampled("True")
 async def test_the_sandbox_writes_its_settings_and_ends_all_on_a_signal(tmp_path, sandbox, own_cluster_given):
     flags = ["--no-operator", "--kubeconfig", sandbox.settings["KUBECONFIG"]] if own_cluster_given else []
     process = await start("sandbox", "--dir", tmp_path, *flags, env=sandbox.environment)

@@ -26,6 +26,7 @@ async def assert_nothing_left_over(cluster, azure, members, workers):
     assert len(await (await cluster.workload()).nodes()) == members + workers
 
 
+@pytest.mark.sampled
 async def test_it_grows_and_shrinks_among_1_3_and_5(cluster, azure):
     await cluster.converge(controlPlane={"count": 1}, nodePools=None, ssh={"allowedCIDRs": ["192.0.2.0/24"]})
     for count in (5, 3, 1):
@@ -64,8 +65,8 @@ async def test_an_upgrade_adds_before_it_removes_and_pools_and_add_ons_follow(cl
 
 @pytest.mark.parametrize("moment", ["before", "after"])
 @pytest.mark.timeout(1200)
-@pytest.mark.sampled("after")
-async def test_killed_again_and_again_through_an_upgrade_it_finishes(own_cluster, operator, azure, full, moment):
+@pytest.mark.sampled
+async def test_killed_again_and_again_through_an_upgrade_it_finishes(own_cluster, operator, azure, moment):
     await operator.start()
     await own_cluster.converge(kubernetes=OLD)
     fake, members = own_cluster.fake, set()
@@ -75,13 +76,14 @@ async def test_killed_again_and_again_through_an_upgrade_it_finishes(own_cluster
 
     azure.simulator.before.append(look)
     await own_cluster.apply(kubernetes=NEW)
-    await operator.killed_at_writes(getattr(azure.simulator, moment), 1 if full else 3, own_cluster.ready(900))
+    await operator.killed_at_writes(getattr(azure.simulator, moment), 1, own_cluster.ready(900))
     assert operator.kills >= 6
     assert members == {3, 4}
     assert {node["status"]["nodeInfo"]["kubeletVersion"] for node in fake.objects.all("Node")} == {"v1.34.3"}
     await assert_nothing_left_over(own_cluster, azure, 3, 2)
 
 
+@pytest.mark.sampled
 async def test_a_machine_lost_in_an_upgrade_is_restored_first(own_cluster, operator, azure):
     await operator.start()
     await own_cluster.converge(kubernetes=OLD, nodePools=None)
@@ -101,6 +103,7 @@ async def test_a_machine_lost_in_an_upgrade_is_restored_first(own_cluster, opera
     await assert_nothing_left_over(own_cluster, azure, 3, 0)
 
 
+@pytest.mark.sampled
 async def test_a_member_that_stays_down_leaves_etcd_before_its_successor_joins(own_cluster, operator, azure):
     await operator.start("--default-identity", "--unhealthy-after=1", "--resync=1")
     await own_cluster.converge(nodePools=None)
@@ -111,6 +114,7 @@ async def test_a_member_that_stays_down_leaves_etcd_before_its_successor_joins(o
     await assert_nothing_left_over(own_cluster, azure, 3, 0)
 
 
+@pytest.mark.sampled
 async def test_a_failed_upgrade_leaves_the_old_machines_serving_and_can_be_taken_back(cluster, azure):
     await cluster.converge(kubernetes=OLD)
     before = machines(azure)
@@ -142,6 +146,7 @@ async def test_changes_that_would_break_the_cluster_are_refused(cluster, azure):
     assert not azure.writes()
 
 
+@pytest.mark.sampled
 async def test_the_annotation_replaces_one_named_node_once(cluster, azure):
     await cluster.converge(controlPlane={"count": 1})
     for name in ("demo-workers000001", "demo-control-plane-0", "nobody"):
@@ -154,6 +159,7 @@ async def test_the_annotation_replaces_one_named_node_once(cluster, azure):
     assert await cluster.events("NoSuchNode") == ["There is no node nobody to replace"]
 
 
+@pytest.mark.sampled
 async def test_what_is_deleted_comes_back_but_a_lost_control_plane_is_reported(cluster, azure):
     await cluster.converge()
     azure.edit(azure.id("nsg", "demo-controlplane-nsg"), lambda body: body["properties"].update(securityRules=[]))
@@ -207,6 +213,7 @@ async def test_another_management_cluster_picks_it_up_with_its_secrets_and_stall
     assert machines(azure) == before
 
 
+@pytest.mark.sampled
 async def test_deleting_needs_the_clusters_ca_or_its_fingerprint_in_status(cluster, azure):
     await cluster.converge(controlPlane={"count": 1})
     path = f"/api/v1/namespaces/{cluster.namespace}/secrets/demo-ca"

@@ -7,6 +7,7 @@ from controller.services import DISK, KINDS
 from tests.support.waiting import until
 
 
+@pytest.mark.sampled
 async def test_deletion_finishes_when_the_group_is_already_gone(cluster, azure):
     await cluster.converge()
     await cluster.apply(paused=True)
@@ -25,6 +26,7 @@ async def test_deletion_finishes_when_the_subscription_was_mistyped(cluster, azu
     await cluster.delete()
 
 
+@pytest.mark.sampled
 async def test_deletion_finishes_when_creation_had_failed(cluster, azure):
     azure.fault(FailOperation, "virtualNetworks/", method="PUT")
     await cluster.apply()
@@ -153,6 +155,7 @@ async def test_protection_holds_deletion_until_it_is_lifted(cluster, azure):
     assert not azure.all()
 
 
+@pytest.mark.sampled
 async def test_an_orphaned_cluster_is_picked_up_again_with_no_write(cluster, azure):
     await cluster.converge(deletionPolicy="Orphan")
     azure.forget_calls()
@@ -161,6 +164,7 @@ async def test_an_orphaned_cluster_is_picked_up_again_with_no_write(cluster, azu
     assert not azure.writes()
 
 
+@pytest.mark.sampled
 async def test_a_cluster_whose_spec_has_become_invalid_can_be_deleted(cluster, azure):
     await cluster.converge("network-only")
     await cluster.apply(networkSpec={"subnets": [{"name": "far", "role": "node", "cidrBlocks": ["192.168.0.0/24"]}]})

@@ -64,7 +64,7 @@ NEEDS = {
 
 
 @pytest.mark.parametrize("service", LASTING, ids=lambda service: service.condition)
-@pytest.mark.sampled("SecurityGroupsReady", "LoadBalancersReady", "ScaleSetsReady", "ApplicationGatewayReady")
+@pytest.mark.sampled("LoadBalancersReady")
 async def test_kind_is_made_kept_right_and_removed(cluster, azure, service):
     kind, short = service.kind, service.kind.type.rpartition("/")[2]
     failing = azure.fault(FailOperation, f"/{short}/[^/]+$", method="PUT", times=1)

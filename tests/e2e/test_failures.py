@@ -12,7 +12,10 @@ from tests.support.cluster import condition
 from tests.support.examples import node_rules, pool, rule
 from tests.support.waiting import until
 
+SMALL = {"controlPlane": {"count": 1}}
 
+
+@pytest.mark.sampled
 async def test_a_failed_nic_is_written_again_with_back_off_and_never_deleted(cluster, azure):
     nic = azure.id("nic", "demo-control-plane-0-nic")
     await cluster.converge()
@@ -28,7 +31,7 @@ async def test_a_failed_nic_is_written_again_with_back_off_and_never_deleted(clu
 
 @pytest.mark.parametrize("poll", ["failed", "missing"])
 @pytest.mark.parametrize("then", ["edit", "delete"])
-@pytest.mark.sampled("edit-failed", "delete-missing")
+@pytest.mark.sampled
 async def test_a_lost_or_failed_operation_blocks_nothing(own_cluster, operator, azure, poll, then):
     hold = azure.fault(HoldOperation, "demo-vnet$")
     await operator.start()
@@ -50,7 +53,7 @@ async def test_a_lost_or_failed_operation_blocks_nothing(own_cluster, operator, 
 
 
 async def test_applying_again_changes_nothing(cluster):
-    await cluster.converge()
+    await cluster.converge(**SMALL)
     before = await cluster.get()
     for _ in range(3):
         await cluster.apply()
@@ -97,7 +100,7 @@ async def test_an_azure_error_shows_resource_code_message_request_and_who_must_a
 
 
 async def test_a_failed_read_is_not_absence(cluster, azure):
-    await cluster.converge()
+    await cluster.converge(**SMALL)
     azure.forget_calls()
     azure.fault(FailRequest, "/virtualMachines$", status=503, code="ServiceUnavailable")
     status = await cluster.one_pass()
@@ -116,6 +119,7 @@ async def test_replies_lost_after_the_write_took_effect_double_nothing(cluster, 
     assert not azure.all()
 
 
+@pytest.mark.sampled
 async def test_without_retry_after_it_backs_off_and_takes_nothing_for_absent(cluster, azure):
     await cluster.converge("network-only")
     azure.forget_calls()
@@ -168,7 +172,7 @@ async def test_bad_input_stalls_before_any_write_and_holds_up_no_other(cluster, 
 
 
 async def test_a_refusal_by_the_management_cluster_leaves_no_old_ready_standing(cluster, kube):
-    await cluster.converge()
+    await cluster.converge(**SMALL)
     namespace, hard = f"/api/v1/namespaces/{cluster.namespace}", {"hard": {"secrets": "0"}}
     await kube.call("POST", f"{namespace}/resourcequotas", {"metadata": {"name": "full"}, "spec": hard})
     await kube.call(

@@ -137,6 +137,7 @@ async def test_a_network_only_cluster_meets_the_infracluster_contract(sandbox, c
 
 
 @pytest.mark.parametrize("by", ["owner", "annotation"])
+@pytest.mark.sampled("owner")
 async def test_cluster_api_can_pause_it(kube, cluster, azure, owner, by):
     async def pause(paused):
         if by == "owner":

@@ -103,6 +103,7 @@ async def test_the_operators_own_identity_is_not_lent_unless_asked(own_cluster, 
     assert not azure.calls
 
 
+@pytest.mark.sampled
 async def test_an_operator_with_rights_in_one_namespace(sandbox, cluster, operator, identity, tmp_path):
     namespace, cluster.operator = cluster.namespace, operator.label
     account = f"--serviceaccount={namespace}:narrow"

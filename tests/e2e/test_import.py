@@ -35,7 +35,7 @@ async def test_an_aks_engine_definition_becomes_a_cluster(cluster, sandbox):
     [*CAPZ_CLUSTERS, *(SHARED_DATA / f"apimodels/{name}.json" for name in DEFINITIONS)],
     ids=lambda path: path.stem,
 )
-@pytest.mark.sampled("windows")
+@pytest.mark.sampled
 async def test_the_peers_own_clusters_reach_ready(cluster, sandbox, path):
     status = await reaches_ready(cluster, sandbox, path.read_bytes())
     assert status["nodes"]["ready"] >= 2

@@ -49,6 +49,7 @@ async def test_the_role_does_not_work_without(cluster, azure, action):
     assert action.lower() in await cluster.stalled("Unauthorized")
 
 
+@pytest.mark.sampled
 async def test_a_reader_can_plan(cluster, azure):
     await cluster.converge("network-only")
     azure.fault(Role, actions=["*/read"])

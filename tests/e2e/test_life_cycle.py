@@ -13,7 +13,7 @@ from tests.support.waiting import until
 
 
 @pytest.mark.parametrize("name", [path.stem for path in EXAMPLES])
-@pytest.mark.sampled("quickstart", "private", "own-network", "azure-cni", "kms", "stack-hub", "windows")
+@pytest.mark.sampled("quickstart", "stack-hub")
 async def test_every_example_converges_rests_and_leaves_nothing(cluster, azure, kube, name):
     for identity in (d for d in documents(name) if d["kind"] == "AzureClusterIdentity"):
         await kube.call("POST", f"{API}/namespaces/{cluster.namespace}/azureclusteridentities", identity)
@@ -71,6 +71,7 @@ async def test_a_pass_at_rest_writes_nothing_and_reads_little(own_cluster, opera
     assert await kubernetes_writes(kube) == before
 
 
+@pytest.mark.sampled
 async def test_not_ready_while_azure_is_still_working(cluster, azure):
     azure.fault(HoldOperation, "virtualMachineScaleSets/demo-workers$")
     await cluster.apply()
@@ -89,6 +90,7 @@ async def test_not_ready_while_azure_is_still_working(cluster, azure):
     assert len(azure.writes("demo-workers$", accepted=True)) == 1
 
 
+@pytest.mark.sampled
 async def test_opening_and_closing_ssh(cluster, azure):
     await cluster.converge()
     lb, nsg = azure.id("lb", "demo-public-lb"), azure.id("nsg", "demo-controlplane-nsg")

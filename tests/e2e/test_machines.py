@@ -63,6 +63,7 @@ async def test_every_kind_of_pool_scales_is_repaired_and_is_upgraded(cluster, az
     assert not azure.all()
 
 
+@pytest.mark.sampled
 async def test_a_pool_of_vms_costs_no_more_reads_at_rest_and_cannot_become_a_scale_set(cluster, azure):
     await cluster.converge(nodePools=[pool(count=8, extensions=[MONITOR], **ON_VMS)], **SMALL)
     await cluster.assert_at_rest()
@@ -74,6 +75,7 @@ async def test_a_pool_of_vms_costs_no_more_reads_at_rest_and_cannot_become_a_sca
 
 
 @pytest.mark.parametrize("step", ["binaries", "postKubeadmCommands"])
+@pytest.mark.sampled
 async def test_a_roll_of_vms_to_a_broken_image_halts_and_reverting_recovers(cluster, azure, step):
     await cluster.converge(nodePools=[pool(**ON_VMS)], **SMALL)
     old = azure.names("vm")
@@ -87,6 +89,7 @@ async def test_a_roll_of_vms_to_a_broken_image_halts_and_reverting_recovers(clus
 
 
 @pytest.mark.parametrize("region", ["westeurope", "westus"])
+@pytest.mark.sampled
 async def test_zones_follow_the_size_and_an_availability_set_stands_in_for_them(cluster, azure, region):
     barred = {"vmSize": "Standard_NC6s_v3"}
     network = {"apiServerLB": {"type": "Internal"}}
@@ -100,6 +103,7 @@ async def test_zones_follow_the_size_and_an_availability_set_stands_in_for_them(
     assert {len(each.get("zones", ())) for each in (frontend, address)} == {3 if zoned else 0}
 
 
+@pytest.mark.sampled
 async def test_image_disks_and_networking_follow_the_size_and_a_pool_can_change_its_image(cluster, azure):
     def chosen(name):
         found = profile(azure, name)
@@ -184,6 +188,7 @@ async def test_windows_gets_its_password_and_add_ons_and_rdp_is_closed_unless_as
     assert await cluster.secret("windows")
 
 
+@pytest.mark.sampled
 async def test_on_azure_stack_hub_only_the_disks_on_record_are_swept(cluster, azure):
     await cluster.converge("stack-hub", nodePools=[pool(count=1, **ON_VMS)], jumpbox={})
     theirs = azure.put(
@@ -198,6 +203,7 @@ async def test_on_azure_stack_hub_only_the_disks_on_record_are_swept(cluster, az
     assert not [call for call in azure.calls if call.status in (400, 401, 501)]
 
 
+@pytest.mark.sampled
 async def test_a_pool_can_take_its_way_out_from_a_load_balancer_of_the_users(cluster, azure):
     azure.put(azure.group())
     balancer, pools = azure.id("lb", "theirs"), [{"name": "out"}]
@@ -217,6 +223,7 @@ async def test_a_pool_can_take_its_way_out_from_a_load_balancer_of_the_users(clu
     assert len(azure.entries(balancer, "backendAddressPools")["out"]["backendIPConfigurations"]) == 2
 
 
+@pytest.mark.sampled
 async def test_a_scale_set_keeps_its_type_of_os_disk_through_a_change_of_size(cluster):
     pools = [pool("plain", 1, vmSize="Standard_D2_v3"), pool("premium", 1)]
     await cluster.converge(controlPlane={"count": 1}, nodePools=pools)
@@ -225,6 +232,7 @@ async def test_a_scale_set_keeps_its_type_of_os_disk_through_a_change_of_size(cl
     await cluster.stalled("InvalidSpec", "spec.nodePools[1].vmSize: Standard_D2_v3 takes no premium disks")
 
 
+@pytest.mark.sampled
 async def test_a_pool_of_vms_cannot_change_its_operating_system(cluster):
     await cluster.converge(
         kubernetes={"networkPlugin": "none"}, controlPlane={"count": 1}, nodePools=[pool("win", 1, **ON_VMS)]

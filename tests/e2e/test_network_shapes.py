@@ -59,6 +59,7 @@ async def test_a_borrowed_network_ends_as_it_began_with_the_cloud_providers_work
     assert state(azure) == hub
 
 
+@pytest.mark.sampled
 async def test_what_is_dropped_from_another_group_is_given_back_after_a_restart(own_cluster, operator, azure, hub):
     vnet = {
         "name": "shared-vnet",
@@ -98,6 +99,7 @@ async def test_what_is_dropped_from_another_group_is_given_back_after_a_restart(
         ),
     ],
 )
+@pytest.mark.sampled
 async def test_a_spec_that_disagrees_with_a_borrowed_network_stalls_and_leaves_it_be(
     cluster, azure, hub, subnet, reason, message
 ):
@@ -111,6 +113,7 @@ async def test_a_spec_that_disagrees_with_a_borrowed_network_stalls_and_leaves_i
     assert state(azure) == hub
 
 
+@pytest.mark.sampled
 async def test_clusters_share_a_zone_and_the_last_takes_its_link(cluster, clusters, azure, hub):
     other = await clusters(name="other")
     for each, subnet in ((cluster, "bare"), (other, "its-own")):
@@ -134,6 +137,7 @@ async def test_clusters_share_a_zone_and_the_last_takes_its_link(cluster, cluste
 @pytest.mark.parametrize(
     ("kind", "office", "stranger"), [("Public", "203.0.113.7", "192.0.2.9"), ("Internal", "10.9.0.7", "10.8.0.9")]
 )
+@pytest.mark.sampled("Public-203.0.113.7-192.0.2.9")
 async def test_an_allow_list_keeps_strangers_out_and_the_clusters_own_nodes_in(cluster, azure, kind, office, stranger):
     where = azure.fault(ClientAddress, address=office)
     plane = {"count": 1, "allowedCIDRs": [f"{office}/32"]}
@@ -151,6 +155,7 @@ async def test_an_allow_list_keeps_strangers_out_and_the_clusters_own_nodes_in(c
 
 
 @pytest.mark.parametrize(("sort", "wide"), [("Public", "0.0.0.0/0"), ("Internal", "10.0.0.0/8")])
+@pytest.mark.sampled
 async def test_an_allow_list_may_hold_the_clusters_own_addresses(cluster, azure, sort, wide):
     plane = {"count": 1, "allowedCIDRs": [wide]}
     await cluster.converge(controlPlane=plane, networkSpec={"apiServerLB": {"type": sort}})
@@ -174,6 +179,7 @@ async def test_dual_stack_has_one_route_table_and_a_pool_and_way_out_for_each_fa
         assert all(each["backendIPConfigurations"] for each in azure.entries(lb, "backendAddressPools").values())
 
 
+@pytest.mark.sampled
 async def test_a_firewalled_cluster_has_no_public_ip_and_a_blocked_one_no_internet(
     cluster, clusters, azure, hub, sandbox
 ):
@@ -203,6 +209,7 @@ async def test_a_peering_is_made_again_when_one_side_has_been_deleted(cluster, a
         assert states == ["Connected"] * 2
 
 
+@pytest.mark.sampled
 async def test_azure_cni_static_addresses_and_a_roll(cluster, azure):
     await cluster.converge("azure-cni")
     await cluster.converge(kubernetes={"maxPods": 10})
@@ -214,6 +221,7 @@ async def test_azure_cni_static_addresses_and_a_roll(cluster, azure):
     assert not azure.entries(azure.id("routes", "demo-node-routetable"), "routes")
 
 
+@pytest.mark.sampled
 async def test_a_pools_ports_are_opened_and_changed_without_a_roll(cluster, azure):
     status = await cluster.converge(nodePools=[pool(ports=[80], dnsLabel=f"shop-{azure.subscription[:8]}")], **SMALL)
     assert status["nodePools"][0]["host"] == f"shop-{azure.subscription[:8]}.westeurope.cloudapp.azure.com"
@@ -229,6 +237,7 @@ async def test_a_pools_ports_are_opened_and_changed_without_a_roll(cluster, azur
     assert set(await (await cluster.workload()).nodes("workers")) == set(nodes)
 
 
+@pytest.mark.sampled
 async def test_a_gateways_listeners_are_its_controllers_and_a_jumpbox_is_made_anew(own_cluster, operator, azure):
     cluster, gateway = own_cluster, f"{azure.group()}/providers/Microsoft.Network/applicationGateways/demo-gateway"
     await operator.start()
@@ -267,6 +276,7 @@ async def test_adopting_recreates_nothing_and_report_writes_nothing(cluster, azu
     assert azure.entries(nsg, "securityRules")["web"]["access"] == "Allow"
 
 
+@pytest.mark.sampled
 async def test_report_still_replaces_a_lost_machine(cluster, azure):
     await cluster.converge(driftPolicy="Report", ssh={"allowedCIDRs": ["192.0.2.0/24"]})
     azure.remove(azure.all("instance")[0]["id"])

@@ -3,6 +3,8 @@
 import json
 import math
 
+import pytest
+
 from controller.sandbox.arm.tokens import TENANT_ID
 from controller.sandbox.nodes.tier import custom_data
 from controller.services.parts.access import CONTRIBUTOR, READER
@@ -45,6 +47,7 @@ async def test_a_system_identity_gets_its_role_once_it_is_known_and_loses_it_wit
     assert len(roles(azure)) == 2
 
 
+@pytest.mark.sampled
 async def test_a_machine_keeps_its_identity_and_role_until_it_has_been_replaced(cluster, azure):
     await cluster.converge(controlPlane={"count": 1}, nodePools=[])
     old, before, lapses = azure.all("vm")[0], roles(azure), []
@@ -60,6 +63,7 @@ async def test_a_machine_keeps_its_identity_and_role_until_it_has_been_replaced(
     assert not before & roles(azure)
 
 
+@pytest.mark.sampled
 async def test_a_pools_identity_comes_and_goes_and_a_role_that_the_user_gave_stays(cluster, azure):
     make_hub(azure)
     puller = azure.get(azure.id("identity", "puller", "hub"))
@@ -90,6 +94,7 @@ async def test_a_service_principals_secret_comes_from_key_vault_and_travels_prot
     assert "canary" not in str(custom_data(vm))
 
 
+@pytest.mark.sampled
 async def test_a_deleted_vault_is_recovered_with_its_key_and_never_purged(cluster, azure):
     def key():
         return azure.all("Microsoft.KeyVault/vaults/keys")[0]["properties"]
@@ -115,6 +120,7 @@ async def test_a_deleted_vault_is_recovered_with_its_key_and_never_purged(cluste
     assert not azure.all("vault")
 
 
+@pytest.mark.sampled
 async def test_a_new_version_of_the_key_does_not_reach_a_new_machine(cluster, azure):
     await cluster.converge("kms", nodePools=[])
     key = azure.cloud.find(azure.all("Microsoft.KeyVault/vaults/keys")[0]["id"])
@@ -125,6 +131,7 @@ async def test_a_new_version_of_the_key_does_not_reach_a_new_machine(cluster, az
     assert f"--key-version={first[-32:]}" in plugin
 
 
+@pytest.mark.sampled
 async def test_with_external_etcd_machines_have_no_etcd_disk_and_roll_without_commands(cluster, azure):
     await cluster.converge("external-etcd", nodePools=[])
     await cluster.converge(controlPlane={"vmSize": "Standard_D4s_v5"})

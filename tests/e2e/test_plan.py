@@ -42,7 +42,7 @@ async def assert_comes_true(cluster, **changes):
 @pytest.mark.parametrize(
     "name", ["quickstart", "private", "two-vnets", "node-identities", "kms", "vm-pools", "stack-hub", "ways-in"]
 )
-@pytest.mark.sampled("two-vnets")
+@pytest.mark.sampled
 async def test_creating_and_deleting_change_what_was_planned(cluster, azure, name):
     make_hub(azure)
     await assert_comes_true(cluster, base=name)
@@ -72,6 +72,7 @@ async def test_an_edit_a_removal_and_a_repair_change_what_was_planned(cluster, a
     assert await cluster.plan("--detailed-exitcode") == (0, "demo: nothing to do.\n")
 
 
+@pytest.mark.sampled
 async def test_an_upgrade_marks_every_machine_that_it_replaces(cluster, azure):
     await cluster.converge(kubernetes={"version": "1.33.4"}, nodePools=[pool(count=3), pool("vms", 2, **ON_VMS)])
     machines = {each["id"] for each in (*azure.all("vm"), *azure.all("instance"))}
@@ -81,6 +82,7 @@ async def test_an_upgrade_marks_every_machine_that_it_replaces(cluster, azure):
     } >= machines
 
 
+@pytest.mark.sampled
 async def test_it_marks_public_ports_conflicts_and_what_is_held(cluster, azure):
     await cluster.converge(**SMALL)
     azure.put(azure.id("routes", "demo-node-routetable"))
@@ -99,6 +101,7 @@ async def test_it_marks_public_ports_conflicts_and_what_is_held(cluster, azure):
     assert "\x1b" not in text + markdown
 
 
+@pytest.mark.sampled
 async def test_sizes_and_quota_are_checked_first_and_other_pools_go_on(cluster, azure):
     status, output = await cluster.plan(nodePools=[pool(vmSize="Standard_NC6s_v3", zones=["2"])])
     assert (status, "spec.nodePools[0].zones: Standard_NC6s_v3 is not offered in zone 2" in output) == (1, True)

@@ -75,6 +75,7 @@ async def test_scaling_in_drains_named_instances_and_names_the_budget_that_block
     assert azure.get(azure.id("vmss", "demo-workers"))["sku"]["capacity"] == 0
 
 
+@pytest.mark.sampled
 async def test_a_dropped_pool_is_drained_before_it_goes(cluster, azure):
     await cluster.converge(**SMALL)
     workload = await cluster.workload()
@@ -91,6 +92,7 @@ async def test_a_dropped_pool_is_drained_before_it_goes(cluster, azure):
 
 
 @pytest.mark.parametrize(("surge", "unavailable"), [(2, 0), (0, 1)])
+@pytest.mark.sampled("2-0")
 async def test_a_good_roll_reaches_every_node_within_its_bounds(cluster, azure, surge, unavailable):
     rollout = {"maxSurge": surge, "maxUnavailable": unavailable}
     await cluster.converge(nodePools=[pool(count=3, rollout=rollout), pool("other", 1)], **SMALL)
@@ -107,6 +109,7 @@ async def test_a_good_roll_reaches_every_node_within_its_bounds(cluster, azure, 
 
 
 @pytest.mark.parametrize("step", ["binaries", "postKubeadmCommands", None])
+@pytest.mark.sampled("binaries")
 async def test_a_roll_to_a_broken_image_halts_and_reverting_recovers(cluster, azure, step):
     await cluster.converge(nodePools=[pool(count=3)], **SMALL)
     workload = await cluster.workload()
@@ -126,6 +129,7 @@ async def test_a_roll_to_a_broken_image_halts_and_reverting_recovers(cluster, az
     assert set(await workload.nodes("workers")) == old
 
 
+@pytest.mark.sampled
 async def test_capacity_is_the_autoscalers_and_a_roll_keeps_it(cluster, azure):
     scale_set = azure.id("vmss", "demo-workers")
     await cluster.converge(nodePools=[pool(count=3, labels={"a.io/b_c": "d"}, **AUTOSCALED)], **SMALL)
@@ -145,6 +149,7 @@ async def test_capacity_is_the_autoscalers_and_a_roll_keeps_it(cluster, azure):
     assert "azurecluster-surge" not in azure.get(scale_set)["tags"]
 
 
+@pytest.mark.sampled
 async def test_evicted_spot_machines_are_not_counted_and_are_made_again_with_back_off(cluster, azure):
     await cluster.converge(
         nodePools=[pool(count=3, spot={"evictionPolicy": "Deallocate", "maxPrice": "0.05"})], **SMALL
@@ -165,6 +170,7 @@ async def test_evicted_spot_machines_are_not_counted_and_are_made_again_with_bac
     assert (await cluster.repaired())["nodes"]["summary"] == "3/3"
 
 
+@pytest.mark.sampled
 async def test_one_node_that_stays_down_is_replaced_and_many_are_not(own_cluster, operator, azure):
     cluster = own_cluster
     await operator.start("--default-identity", "--unhealthy-after=1", "--resync=1")
@@ -182,6 +188,7 @@ async def test_one_node_that_stays_down_is_replaced_and_many_are_not(own_cluster
     assert sorted(await (await cluster.workload()).nodes("workers")) == [f"demo-workers00000{n}" for n in range(1, 5)]
 
 
+@pytest.mark.sampled
 async def test_nothing_is_replaced_while_the_api_cannot_be_reached(cluster, azure):
     await cluster.converge(**SMALL)
     first = azure.cloud.find(azure.all("vm")[0]["id"])
@@ -196,6 +203,7 @@ async def test_nothing_is_replaced_while_the_api_cannot_be_reached(cluster, azur
     assert (await cluster.ready())["nodes"]["summary"] == "1/1"
 
 
+@pytest.mark.sampled
 async def test_nodes_keep_a_way_out_while_they_move_to_an_outbound_load_balancer_and_back(cluster, azure, sandbox):
     await cluster.converge(**SMALL)
     network = sandbox.nodes.network

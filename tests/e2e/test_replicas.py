@@ -61,6 +61,7 @@ async def test_a_leader_that_falls_mid_create_never_writes_beside_its_successor(
     await own_cluster.assert_at_rest()
 
 
+@pytest.mark.sampled
 async def test_sigterm_hands_over_without_waiting_for_the_lease(sandbox, own_cluster, azure, replicas):
     # The Lease would outlast the wait below.
     (leader, _), (_, standby) = await replicas(300)
@@ -71,6 +72,7 @@ async def test_sigterm_hands_over_without_waiting_for_the_lease(sandbox, own_clu
     assert writers(azure) == ["a", "b"]
 
 
+@pytest.mark.sampled
 async def test_each_shard_has_a_lease_and_clusters_of_its_own(kube, cluster, own_cluster, operator, azure):
     async def held():
         return {each["metadata"]["name"] async for each in kube.items(LEASES) if each["spec"].get("holderIdentity")}
@@ -86,7 +88,8 @@ async def test_each_shard_has_a_lease_and_clusters_of_its_own(kube, cluster, own
     await cluster.assert_at_rest()
 
 
-async def test_it_goes_on_after_the_management_cluster_was_away(tmp_path, full):
+@pytest.mark.sampled
+async def test_it_goes_on_after_the_management_cluster_was_away(tmp_path):
     async with fleet_in(tmp_path) as fleet:
         sandbox, operator, cluster = fleet.sandbox, fleet.operator, fleet.cluster()
         azure = cluster.azure
@@ -94,7 +97,7 @@ async def test_it_goes_on_after_the_management_cluster_was_away(tmp_path, full):
         await cluster.converge("network-only")
         async with sandbox.api_server_down():
             await until(lambda: "lost the Lease" in operator.child.log.read_text())
-            await asyncio.sleep(300 if full else 3)  # The outage itself.
+            await asyncio.sleep(300)  # The outage itself.
             assert await probe(sandbox, operator.url) == 200
         azure.remove(azure.all("lb")[0]["id"])
         await until(lambda: azure.names("lb"))

@@ -9,6 +9,7 @@ from tests.support.waiting import until
 
 
 @pytest.mark.parametrize("while_down", [False, True])
+@pytest.mark.sampled("True")
 async def test_a_rule_dropped_from_the_spec_goes(own_cluster, operator, azure, while_down):
     nsg = azure.id("nsg", "demo-node-nsg")
     await operator.start()
@@ -112,6 +113,7 @@ async def test_a_load_balancer_that_carries_services_is_not_deleted_by_an_edit(c
     assert "pip-demo-node-outbound" not in azure.names("ip")
 
 
+@pytest.mark.sampled
 async def test_scale_set_writes_keep_foreign_pools_extensions_and_identities(cluster, azure):
     scale_set = azure.id("vmss", "demo-workers")
     await cluster.converge(networkSpec={"nodeOutboundLB": {}})
@@ -148,6 +150,7 @@ async def test_scale_set_writes_keep_foreign_pools_extensions_and_identities(clu
     assert after["identity"] == before["identity"]
 
 
+@pytest.mark.sampled
 async def test_a_new_tag_leaves_children_intact(cluster, azure):
     vnet, table = azure.id("vnet", "demo-vnet"), azure.id("routes", "demo-node-routetable")
     await cluster.converge("network-only")
@@ -169,6 +172,7 @@ async def test_a_new_tag_leaves_children_intact(cluster, azure):
     assert not any("team" in view["tags"] for view in azure.all())
 
 
+@pytest.mark.sampled
 async def test_a_tag_from_policy_causes_no_writes(cluster, azure):
     azure.fault(Policy, set_tags={"costCenter": "42"})
     await cluster.converge()

@@ -4,6 +4,8 @@ import pty
 import re
 import sys
 
+import pytest
+
 from controller.sandbox.arm.faults import HoldOperation
 from controller.sandbox.processes import output_of
 from tests.support.waiting import until
@@ -13,6 +15,7 @@ def command(cluster, *flags):
     return sys.executable, "-m", "controller", "status", "demo", "-n", cluster.namespace, *flags
 
 
+@pytest.mark.sampled
 async def test_status_follows_a_cluster_in_plain_lines_until_it_is_gone(cluster, azure, sandbox, tmp_path):
     azure.fault(HoldOperation, "demo-workers$")
     await cluster.apply(controlPlane={"count": 1})

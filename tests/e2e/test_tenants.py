@@ -31,6 +31,7 @@ def with_each_name_changed(value, change, path="", key=""):
 
 
 @pytest.mark.parametrize("ending", ["/../other", "?api-version=1", "#", "%2f..", "\\..", "\n"])
+@pytest.mark.sampled("/../other", "?api-version=1")
 def test_no_name_or_id_can_lead_to_another_path(ending):
     tried, accepted = set(), set()
     for resource in (example(path.stem) for path in EXAMPLES):

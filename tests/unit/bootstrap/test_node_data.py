@@ -30,6 +30,7 @@ def sourced(tmp_path, files, array):
 
 @pytest.mark.parametrize("version", TESTED_VERSIONS)
 @pytest.mark.parametrize("name", WITH_MACHINES)
+@pytest.mark.sampled("quickstart-1.34.3", "settings-1.33.4", "settings-1.34.3", "windows-1.34.3")
 async def test_kubeadm_accepts_every_examples_configuration_and_each_flag_exists(name, version, tmp_path):
     folder = await kubernetes_programs(version)
     machines = [files_of(data) for data in custom_data(name, kubernetes={"version": version}).values()]

@@ -43,6 +43,7 @@ def test_render_lists_ids_types_and_bodies_with_placeholders(rendered):
     ],
     ids=["bom-crlf", "utf-16", "json-tabs", "list", "among-others", "other-spellings"],
 )
+@pytest.mark.sampled("bom-crlf", "among-others")
 def test_a_file_as_people_save_it_gives_the_same_result(rendered, saved):
     assert json.loads(azurecluster("render", "-f", "-", "-o", "json", stdin=saved)[1]) == rendered
 
@@ -68,6 +69,7 @@ def test_a_file_as_people_save_it_gives_the_same_result(rendered, saved):
     ],
     ids=range(15),
 )
+@pytest.mark.sampled("1", "6", "10", "14")
 def test_a_bad_file_gets_a_message_that_names_the_cause(content, message):
     status, _, errors = azurecluster("validate", "-f", "-", stdin=content)
     assert status == 1
