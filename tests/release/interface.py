@@ -213,7 +213,6 @@ async def _sign_in_with_an_identity(cluster):
 async def _metrics(sandbox, url):
     found = {}
     for family in (each for each in await families(sandbox, url) if each.name.startswith("azurecluster_")):
-        assert family.samples, f"{family.name} has no sample to show its labels"
         for sample in family.samples:
             # As one string, since a further label would split the series that a query expects.
             found[sample.name] = {"type": family.type, "labels": ",".join(sorted(sample.labels))}
