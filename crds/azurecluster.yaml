@@ -3178,6 +3178,7 @@ spec:
                 x-kubernetes-list-type: map
               version:
                 description: 'The Kubernetes version of the control plane: during an upgrade, the older one.'
+                maxLength: 32
                 type: string
               controlPlaneEndpoint:
                 description: Where clients reach the API server.
@@ -3371,6 +3372,10 @@ spec:
                     blockedBy:
                       description: What keeps it from going on.
                       type: string
+                    reason:
+                      description: 'Why it is made, removed or kept waiting: ScaleUp, ScaleDown, SpecChanged, IdentityChanged,
+                        CertificatesExpiring, Requested, Lost, JoinFailed or Held.'
+                      type: string
                   required:
                   - node
                   - step
@@ -3424,6 +3429,19 @@ spec:
               readySpec:
                 description: A hash of the spec that was last Ready, less the fields that change nothing in Azure.
                 type: string
+              attemptedSpec:
+                description: The same of a later spec that has been worked on since. While it is set, nothing counts as drift.
+                type: string
+              readyRevision:
+                description: Which revision of the operator's Azure resources was last Ready. What a later one changes is
+                  no drift.
+                type: integer
+              unclaimed:
+                description: Up to 20 VMs, scale sets and NICs that have this cluster's tags and are not its own, such as
+                  restored copies. They are never changed or deleted.
+                items:
+                  type: string
+                type: array
               elsewhere:
                 description: Ids of resources in other groups that hold something of this cluster's, to find once the spec
                   drops them.
@@ -3432,6 +3450,9 @@ spec:
                 type: array
               lastHandledReconcile:
                 description: The value of the annotation azurecluster.dev/reconcile when the latest pass began.
+                type: string
+              lastHandledReplace:
+                description: The value of the annotation azurecluster.dev/replace that was last taken up.
                 type: string
             type: object
             default:
@@ -3536,6 +3557,12 @@ spec:
         - rule: has(self.spec.controlPlane) || !has(oldSelf.spec.controlPlane)
           message: cannot be removed; delete the cluster instead
           fieldPath: .spec.controlPlane
+        - rule: '!has(self.spec.kubernetes) || !has(oldSelf.spec.kubernetes) || !has(oldSelf.status) || !has(oldSelf.status.version)
+            || !oldSelf.status.version.matches(''^v?1[.][0-9]{1,2}[.]'') || self.spec.kubernetes.version.replace(''v'', '''')
+            == oldSelf.spec.kubernetes.version.replace(''v'', '''') || int(self.spec.kubernetes.version.split(''.'')[1]) <=
+            int(oldSelf.status.version.split(''.'')[1]) + 1'
+          message: cannot skip a minor version; go to the one after status.version, and wait for Ready first
+          fieldPath: .spec.kubernetes.version
     subresources:
       status: {}
 ---

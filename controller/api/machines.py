@@ -145,6 +145,10 @@ class Draining(Model):
     so that no PodDisruptionBudget is broken."""
 
 
+def pool_key(name: str) -> str:
+    return f"nodePools/{name}"
+
+
 class ControlPlane(Machine):
     count: Annotated[Literal[1, 3, 5], BeforeValidator(_no_boolean)] = 1
     """How many control-plane machines. Default: 1."""
@@ -157,6 +161,11 @@ class ControlPlane(Machine):
     """etcd, which by default runs on each of them."""
     rollout: Draining = Draining.model_construct()
     """How machines leave. They are always replaced one at a time, adding before removing."""
+
+    @property
+    def key(self) -> str:
+        """Stands for the group in the stored state."""
+        return "controlPlane"
 
 
 class Rollout(Draining):
@@ -215,6 +224,10 @@ class NodePool(Machine):
     """The first label of that load balancer's DNS name. Default: one that is derived from the cluster's name."""
     rollout: Rollout = Rollout.model_construct()
     """How nodes are replaced."""
+
+    @property
+    def key(self) -> str:
+        return pool_key(self.name)
 
     @property
     def is_windows(self) -> bool:

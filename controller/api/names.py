@@ -4,6 +4,8 @@ from controller.engine.ids import ResourceId
 from controller.engine.ownership import short_hash
 
 LONGEST_CLUSTER_NAME = 44
+LONGEST_SCALE_SET = 57
+"""Azure adds six characters to make a host name, which may have 63."""
 BOOTSTRAP_EXTENSION = "azurecluster-bootstrap"
 
 DOMAIN = "azurecluster.dev"
@@ -60,6 +62,10 @@ def control_plane_machine(cluster: str, ordinal: int) -> str:
     return f"{cluster}-control-plane-{ordinal}"
 
 
+def jumpbox(cluster: str) -> str:
+    return f"{cluster}-jumpbox"
+
+
 def nic_of(vm: ResourceId) -> ResourceId:
     return vm.group.resource(NETWORK_INTERFACES, f"{vm.name}-nic")
 
@@ -69,8 +75,7 @@ def bootstrap_extension(vm: ResourceId) -> ResourceId:
 
 
 def scale_set(cluster: str, pool: str) -> str:
-    # Azure adds six characters to make a host name, which may have 63.
-    return fit(f"{cluster}-{pool}", 57)
+    return fit(f"{cluster}-{pool}", LONGEST_SCALE_SET)
 
 
 def windows_prefix(cluster: str, pool: str) -> str:

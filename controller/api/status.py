@@ -6,6 +6,23 @@ from pydantic import ConfigDict, Field
 
 from controller.api.base import Model, keyed_by
 
+__all__ = [
+    "Activity",
+    "ClusterStatus",
+    "Condition",
+    "Counts",
+    "Drift",
+    "EndpointStatus",
+    "FailureDomainStatus",
+    "Initialization",
+    "NetworkStatus",
+    "OperationStatus",
+    "Part",
+    "Phase",
+    "PoolStatus",
+    "SubnetStatus",
+]
+
 Phase = Literal["Provisioning", "Running", "Updating", "Upgrading", "Paused", "Deleting"]
 
 
@@ -94,6 +111,9 @@ class Activity(Part):
     """What is being done, or waited for."""
     blocked_by: str | None = None
     """What keeps it from going on."""
+    reason: str | None = None
+    """Why it is made, removed or kept waiting: ScaleUp, ScaleDown, SpecChanged, IdentityChanged,
+    CertificatesExpiring, Requested, Lost, JoinFailed or Held."""
 
 
 class OperationStatus(Part):
@@ -171,7 +191,16 @@ class ClusterStatus(Part):
     """The latest change in Azure that was undone or, with driftPolicy Report, found."""
     ready_spec: str | None = None
     """A hash of the spec that was last Ready, less the fields that change nothing in Azure."""
+    attempted_spec: str | None = None
+    """The same of a later spec that has been worked on since. While it is set, nothing counts as drift."""
+    ready_revision: int | None = None
+    """Which revision of the operator's Azure resources was last Ready. What a later one changes is no drift."""
+    unclaimed: list[str] | None = None
+    """Up to 20 VMs, scale sets and NICs that have this cluster's tags and are not its own, such as restored copies.
+    They are never changed or deleted."""
     elsewhere: list[str] | None = None
     """Ids of resources in other groups that hold something of this cluster's, to find once the spec drops them."""
     last_handled_reconcile: str | None = None
     """The value of the annotation azurecluster.dev/reconcile when the latest pass began."""
+    last_handled_replace: str | None = None
+    """The value of the annotation azurecluster.dev/replace that was last taken up."""

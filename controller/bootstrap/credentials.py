@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
+from controller.api.problems import Fault
 from controller.api.secrets import SecretKey, SecretSource
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ class Credentials:
     files: Mapping[tuple[str, str], bytes] = field(default_factory=dict, repr=False)
     """What the spec refers to, by Secret and key. A Key Vault secret is under its path and ""."""
     windows_password: str = field(default="", repr=False)
+    unusable: tuple[Fault, ...] = ()
+    """What a group's spec refers to and cannot be had. That group can make no machine."""
 
     def referred_to(self, source: SecretKey | SecretSource) -> bytes:
         return self.files[place_of(source)]

@@ -69,9 +69,8 @@ async def _forecasts(clusters: list[Cluster], elsewhere: dict[str, list[str]], d
     from controller.api.problems import InvalidInputError
     from controller.clients.azure import Azure, Login
     from controller.clients.settings import Settings
-    from controller.engine.errors import ArmError
+    from controller.engine.errors import ArmError, StallError
     from controller.engine.ids import ResourceId
-    from controller.lifecycle.situation import StallError
 
     try:
         azure, found = Azure(Settings.from_environment(), time.time), []

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from enum import StrEnum
 from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
@@ -52,20 +53,16 @@ def render(filename: File, output: Annotated[Format, typer.Option("--output", "-
 
 
 def offline_plan(cluster: Cluster) -> Plan:
-    from controller import services
     from controller.bootstrap.credentials import Credentials
     from controller.engine.model import Snapshot
-    from controller.engine.plan import Planner
-    from controller.lifecycle.catalog import ASSUMED, ASSUMED_HUB
-    from controller.lifecycle.decision import decide
-    from controller.lifecycle.situation import Situation
+    from controller.machines.catalog import ASSUMED, ASSUMED_HUB
+    from controller.machines.observed import ObservedState
+    from controller.planning import compute_plan
 
+    catalog = ASSUMED_HUB if cluster.spec.on_stack_hub else ASSUMED
     credentials = Credentials(f"<public key in Secret {cluster.name}-ssh>")
-    roster = decide(
-        Situation(cluster, Snapshot(), ASSUMED_HUB if cluster.spec.on_stack_hub else ASSUMED, credentials)
-    ).roster
-    plan = Planner(cluster.owner, services.build(cluster, roster.finished()), Snapshot()).plan()
-    plan = tuple(step for step in plan if step.reason != "NotFound")
+    observed = ObservedState(replace(cluster, built=Snapshot()), catalog, credentials)
+    plan = tuple(step for step in compute_plan(observed, finished=True).steps if step.reason != "NotFound")
     if refused := [f"{step.id.label}: {step.detail}" for step in plan if step.body is None]:
         raise CommandError("\n".join(refused))
     return plan

@@ -45,7 +45,7 @@ def run(
 ) -> None:
     """Run the operator."""
     from controller.clients.kube import KubeError
-    from controller.lifecycle.situation import Deadlines
+    from controller.machines.observed import Deadlines
     from controller.runtime import logs, operator
 
     host, _, port = http_address.rpartition(":")

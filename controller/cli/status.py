@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from controller.clients.kube import Object
     from controller.clients.management import Key, Management
     from controller.clients.workload import Workloads
-    from controller.lifecycle.workload import Node
+    from controller.machines.node import Node
 
 
 def status(
@@ -78,7 +78,7 @@ async def _nodes(management: Management, workloads: Workloads, key: Key, resourc
     from controller.bootstrap.kubeconfig import access_in
     from controller.clients.kube import KubeError
     from controller.clients.workload import Access, WorkloadApi, WorkloadError
-    from controller.lifecycle.workload import Node
+    from controller.machines.node import Node
 
     with suppress(KubeError, WorkloadError, TimeoutError):
         secret = await management.secret(key._replace(name=f"{key.name}-kubeconfig"))

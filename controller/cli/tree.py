@@ -15,11 +15,11 @@ from controller.api.status import ClusterStatus, Counts
 from controller.api.validation import parse_cluster
 from controller.cli.common import CommandError, printable
 from controller.cli.render import offline_plan
-from controller.lifecycle.workload import Node, epoch
+from controller.machines.node import Node, epoch
 from controller.services import SERVICES
 
 _MARKS = {"done": ("ok", "green"), "busy": ("..", "yellow"), "stuck": ("!!", "red"), "note": ("--", "dim")}
-_NAMED_BY_SLOT = (
+_NAMED_BY_ORDINAL = (
     names.NETWORK_INTERFACES,
     names.VIRTUAL_MACHINES,
     names.EXTENSIONS,
@@ -80,11 +80,11 @@ def lines(resource: dict[str, Any], nodes: list[Node]) -> Iterator[Line]:
                 ),
             )
             own = sorted(
-                (node for node in nodes if node.template and node.pool == pool),
-                key=lambda node: (node.up and node.name not in doing, node.name),
+                (node for node in nodes if node.template_hash and node.pool == pool),
+                key=lambda node: (node.ready and node.name not in doing, node.name),
             )
             for node in own[:_MOST_NODES]:
-                step = doing.pop(node.name, "" if node.up else "not ready")
+                step = doing.pop(node.name, "" if node.ready else "not ready")
                 yield Line(
                     2, "busy" if step else "done", " ".join(filter(None, (node.name, str(node.version or ""), step)))
                 )
@@ -111,7 +111,7 @@ def _resources(resource: dict[str, Any], status: ClusterStatus) -> Iterator[Line
         planned = [
             step
             for step in offline_plan(parse_cluster(resource))
-            if step.kind.type not in (*_NAMED_BY_SLOT, names.AVAILABILITY_SETS)
+            if step.kind.type not in (*_NAMED_BY_ORDINAL, names.AVAILABILITY_SETS)
         ]
     operations = {each.resource: each for each in status.operations or ()}
     for service in SERVICES:

@@ -26,8 +26,8 @@ from controller.engine.model import Body, Kind, Observed, Snapshot, resolved
 from controller.engine.ownership import OWNER_TAG, owner_of
 from controller.engine.plan import GROUP_TYPE
 from controller.engine.tracker import Progress
-from controller.lifecycle.catalog import Catalog
-from controller.lifecycle.quota import Quota
+from controller.machines.catalog import Catalog
+from controller.machines.quota import Quota
 
 _VERBS = {"PUT": "create_or_update", "PATCH": "update", "DELETE": "delete"}
 _CLIENTS = {

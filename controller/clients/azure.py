@@ -35,7 +35,7 @@ from controller.clients.settings import Endpoints, Settings, has_proxy
 from controller.clients.tokens import Tokens
 from controller.engine.errors import ArmError
 from controller.engine.tracker import Clock
-from controller.lifecycle.catalog import Catalog
+from controller.machines.catalog import Catalog
 
 _CATALOG_LIFETIME = 6 * 3600
 _SHORT = aiohttp.ClientTimeout(30)

@@ -41,12 +41,14 @@ class Secret:
     data: dict[str, bytes] = field(repr=False)
     annotations: dict[str, str] = field(repr=False)
     ours: bool
+    version: str = ""
 
     @classmethod
     def of(cls, found: Object) -> Secret:
         metadata, data = found["metadata"], found.get("data") or {}
         ours = _MADE_BY_US.items() <= (metadata.get("labels") or {}).items()
-        return cls({k: base64.b64decode(v) for k, v in data.items()}, metadata.get("annotations") or {}, ours)
+        decoded = {name: base64.b64decode(value) for name, value in data.items()}
+        return cls(decoded, metadata.get("annotations") or {}, ours, metadata["resourceVersion"])
 
 
 def _path(key: Key) -> str:
@@ -127,8 +129,11 @@ class Management:
         suffix: str,
         data: dict[str, bytes] | None = None,
         annotations: Mapping[str, str | None] | None = None,
+        version: str | None = None,
     ) -> None:
-        patch = {"metadata": {"annotations": dict(annotations or {})}, "data": _encoded(data or {})}
+        """With a `version`, it fails if the Secret has changed since."""
+        metadata = {"annotations": dict(annotations or {}), **({"resourceVersion": version} if version else {})}
+        patch = {"metadata": metadata, "data": _encoded(data or {})}
         await self.kube.call("PATCH", _secret_path(cluster, suffix), patch, MERGE_PATCH)
 
     async def delete_secret(self, cluster: Key, suffix: str) -> None:

@@ -19,6 +19,14 @@ class Problem:
     user_must_act: bool = False
 
 
+class StallError(Exception):
+    """Nothing may be written until the user has acted."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.problem = Problem(reason, message, user_must_act=True)
+
+
 @dataclass(frozen=True)
 class RetryPolicy:
     reason: str

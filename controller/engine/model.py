@@ -96,6 +96,11 @@ def dig(value: Any, *keys: str) -> Any:
     return value
 
 
+def objects_in(value: Any) -> list[Body]:
+    """The entries of what should be a list of objects, in a body that anyone may have written."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
 def extend(shape: str, key: str) -> str:
     """Paths are dotted field names without ARM's `properties` wrappers: `subnets.natGateway`."""
     if key == "properties":
@@ -128,6 +133,8 @@ class Kind:
     """Changes at or below these paths go by PATCH, which leaves others' write-only fields alone."""
     goes_with_parent: bool = False
     """It does not hold up its parent's deletion, and is deleted by itself only when named."""
+    uid_field: str = ""
+    """The property that tells one from a later namesake. Such a resource, too, is deleted only when named, with it."""
     made_by: tuple[str, ...] = ()
     """References that mark one which Azure made for another resource, with that one's tags, and deletes with it."""
     borrowed_entries: tuple[str, ...] = ()
@@ -137,7 +144,7 @@ class Kind:
     kept_for: str = ""
     """A collection. While it holds others' entries, an edit that drops the resource hands it over to them."""
     owner_field: str = ""
-    """For a type without tags: the path of the text property that names the owner."""
+    """For a type without tags: the path of the text property that names its owners, who hold it together."""
     tag_limit: int = 50
 
     @cached_property
@@ -205,6 +212,8 @@ class Resource:
     sharing: Sharing = Sharing.NEVER
     frozen: bool = False
     """If it exists, it is kept, and not written."""
+    ignore_failure: bool = False
+    """A state of Failed says nothing of it, so it is neither written again for that, nor waited for."""
 
 
 @dataclass(frozen=True)
@@ -234,6 +243,10 @@ class Observed:
     @property
     def busy(self) -> bool:
         return self.state != "Succeeded" and not self.failed
+
+    @property
+    def uid(self) -> str | None:
+        return self.properties.get(self.kind.uid_field)
 
     @property
     def maker(self) -> ResourceId | None:
@@ -271,8 +284,8 @@ class Snapshot:
     def entries(self, resource_id: ResourceId, collection: str) -> dict[str, Body]:
         """The properties of each, by its name in lower case."""
         observed = self.get(resource_id)
-        listed = observed.properties.get(collection) or () if observed else ()
-        return {entry["name"].lower(): entry.get("properties") or {} for entry in listed}
+        listed = objects_in(observed and observed.properties.get(collection))
+        return {str(entry.get("name")).lower(): entry.get("properties") or {} for entry in listed}
 
     def plus(self, found: Iterable[Observed]) -> Snapshot:
         resources = {**self.resources, **{observed.id: observed for observed in found}}

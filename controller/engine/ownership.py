@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count, takewhile
 
@@ -41,8 +42,19 @@ class Record:
 def owner_of(observed: Observed) -> str | None:
     if not observed.kind.owner_field:
         return observed.tag(OWNER_TAG)
-    label, _, owner = str(dig(observed.properties, *observed.kind.owner_field.split("."))).partition("=")
-    return owner if label == OWNER_TAG else None
+    return next(iter(joint_owners(observed)), None)
+
+
+def joint_owners(observed: Observed) -> list[str]:
+    """Of a resource without tags. The last to leave deletes it."""
+    if not observed.kind.owner_field:
+        return []
+    label, _, owners = str(dig(observed.properties, *observed.kind.owner_field.split("."))).partition("=")
+    return owners.split() if label == OWNER_TAG else []
+
+
+def with_joint_owners(kind: Kind, body: Body, owners: Iterable[str]) -> Body:
+    return _with(body, ["properties", *kind.owner_field.split(".")], f"{OWNER_TAG}={' '.join(owners)}")
 
 
 def read_record(observed: Observed, owner: str) -> Record:
@@ -75,7 +87,7 @@ def without_ownership(body: Body, owner: str) -> Body:
 
 def with_ownership(kind: Kind, body: Body, owner: str, record: Record, borrowed: bool = False) -> Body:
     if kind.owner_field:
-        return _with(body, ["properties", *kind.owner_field.split(".")], f"{OWNER_TAG}={owner}")
+        return with_joint_owners(kind, body, [owner])
     if borrowed and not (record.created or record.entries):
         return body
     origin = "created" if record.created else "borrowed" if borrowed else "adopted"

@@ -16,16 +16,20 @@ from controller.engine.ownership import (
     OWNER_TAG,
     Record,
     has_record,
+    joint_owners,
     others_records,
     owner_of,
     read_record,
     short_hash,
+    with_joint_owners,
     with_ownership,
     without_ownership,
 )
 from controller.engine.words import describe, listed
 
 GROUP_TYPE = "Microsoft.Resources/resourceGroups"
+_LONGEST_OWNERS = 1000
+"""Past this, a further cluster uses the resource without being named on it."""
 
 
 class Action(StrEnum):
@@ -70,15 +74,16 @@ class Claims:
     """Paths of entries that go when a borrowed resource is given back."""
     after: Mapping[ResourceId, frozenset[ResourceId]] = field(default_factory=dict)
     """For any of these, what must have gone first, although it holds no reference."""
+    deletions: Mapping[ResourceId, str | None] = field(default_factory=dict)
+    """What goes although its kind is never deleted for being left out, each with its uid."""
 
     def __or__(self, other: Claims) -> Claims:
         after = {
             key: self.after.get(key, frozenset()) | other.after.get(key, frozenset())
             for key in {*self.after, *other.after}
         }
-        return Claims(
-            self.adopted | other.adopted, self.inherited | other.inherited, {**self.entries, **other.entries}, after
-        )
+        entries, deletions = {**self.entries, **other.entries}, {**self.deletions, **other.deletions}
+        return Claims(self.adopted | other.adopted, self.inherited | other.inherited, entries, after, deletions)
 
 
 class Planner:
@@ -101,11 +106,9 @@ class Planner:
         """The step for one resource. The executor asks again, with a fresh read, before it writes."""
         if resource := self.wanted.get(resource_id):
             return self._update(resource, observed) if observed else self._create(resource)
-        if (
-            not observed
-            or observed.maker
-            or (observed.kind.goes_with_parent and resource_id not in self.claims.inherited)
-        ):
+        if not observed or observed.maker:
+            return None
+        if (observed.kind.goes_with_parent or observed.kind.uid_field) and not self._is_named_for_deletion(observed):
             return None
         if self.is_ours(observed):
             return self._remove(observed)
@@ -114,7 +117,11 @@ class Planner:
     def is_ours(self, observed: Observed) -> bool:
         owner = owner_of(observed)
         together = observed.kind.shared and read_record(observed, self.owner).created
-        return owner == self.owner or together or (owner is None and observed.id in self.claims.inherited)
+        is_claimed = observed.id in self.claims.inherited or self._is_named_for_deletion(observed)
+        return owner == self.owner or self.owner in joint_owners(observed) or together or (owner is None and is_claimed)
+
+    def _is_named_for_deletion(self, observed: Observed) -> bool:
+        return observed.id in self.claims.deletions and self.claims.deletions[observed.id] == observed.uid
 
     def is_borrowed(self, observed: Observed) -> bool:
         return has_record(observed, self.owner) or bool(self.claims.entries.get(observed.id))
@@ -134,6 +141,11 @@ class Planner:
         return self._write(Action.CREATE, resource, merged, Record(True, frozenset(merged.entries)))
 
     def _update(self, resource: Resource, observed: Observed) -> Step | None:
+        if owners := joint_owners(observed):
+            # All that is stated of such a resource is in its name, so only who holds it can differ.
+            fits = len(" ".join(owners)) + len(self.owner) < _LONGEST_OWNERS
+            joining = fits and self.owner not in owners and not resource.frozen
+            return _set_joint_owners(observed, [*owners, self.owner]) if joining else None
         if refusal := self._refusal(resource, observed):
             return _conflict(resource, "NotOurs", refusal)
         if observed.busy:
@@ -151,11 +163,12 @@ class Planner:
         if adopting:
             merged.changes.append(Change(f"tags[{OWNER_TAG}]", "tags", None, self.owner))
         stale_record = not resource.kind.owner_field and merged.entries != record.entries
-        if merged.changes or stale_record or observed.failed:
+        failed = observed.failed and not resource.ignore_failure
+        if merged.changes or stale_record or failed:
             step = self._write(Action.UPDATE, resource, merged, Record(record.created, frozenset(merged.entries)))
             if step.action is Action.CONFLICT:
                 return step
-            return replace(step, detail=observed.state) if observed.failed else _as_patch(step, stale_record)
+            return replace(step, detail=observed.state) if failed else _as_patch(step, stale_record)
         return self._hold_entries(observed, merged)
 
     def _borrow(self, resource: Resource, observed: Observed, record: Record) -> Step | None:
@@ -223,13 +236,17 @@ class Planner:
 
     def _usable(self, target: ResourceId, holder: ResourceId) -> bool:
         observed = self.snapshot.get(holder)
-        if not observed or observed.state != "Succeeded" or self._refusal(self.wanted[holder], observed):
+        if not observed or observed.busy or (observed.failed and not self.wanted[holder].ignore_failure):
+            return False
+        if self._refusal(self.wanted[holder], observed):
             return False
         return target == holder or target in graph.ids_in(observed.writable)
 
     def _remove(self, observed: Observed) -> Step:
         if observed.state == "Deleting":
             return Step(Action.WAIT, observed.kind, observed.id, detail=observed.state)
+        if others := [owner for owner in joint_owners(observed) if owner != self.owner]:
+            return _set_joint_owners(observed, others)
         if (self.wanted and self._serves_others(observed)) or (
             observed.kind.shared and others_records(observed, self.owner)
         ):
@@ -283,6 +300,13 @@ class Planner:
 
 def _conflict(resource: Resource, reason: str, detail: str) -> Step:
     return Step(Action.CONFLICT, resource.kind, resource.id, reason=reason, detail=detail)
+
+
+def _set_joint_owners(observed: Observed, owners: list[str]) -> Step:
+    field = observed.kind.owner_field
+    change = Change(field, field, " ".join(joint_owners(observed)), " ".join(owners))
+    body = with_joint_owners(observed.kind, observed.writable, owners)
+    return Step(Action.UPDATE, observed.kind, observed.id, body, (change,))
 
 
 def _is_immutable(kind: Kind, change: Change) -> bool:

@@ -3,86 +3,87 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 
-from controller import services, survey
+from controller import services
 from controller.api.cluster import Cluster
 from controller.api.problems import Fault, InvalidInputError
-from controller.api.validation import check_as_built
+from controller.bootstrap.credentials import Credentials
 from controller.clients.arm import Subscription
 from controller.engine.ids import ResourceId
 from controller.engine.model import Snapshot
 from controller.engine.plan import Action, Plan, Planner
 from controller.forecast.changes import Changes, Forecast
 from controller.forecast.world import World, credentials_of
-from controller.lifecycle import quota
-from controller.lifecycle.catalog import Catalog
-from controller.lifecycle.control_plane import has_been_initialised
-from controller.lifecycle.decision import decide
-from controller.lifecycle.situation import Situation, StallError
-from controller.status.result import is_routine
+from controller.machines import quota
+from controller.machines.catalog import Catalog
+from controller.machines.observed import ObservedState
+from controller.observe import Observer, observe_for_deletion
+from controller.planning import compute_plan
+from controller.planning.drift import is_routine
 
 _MOST_PASSES = 2000
 
 
+class _NoKubernetes:
+    """The command reads only Azure."""
+
+    async def state(self) -> None:
+        return None
+
+    async def says_initialized(self) -> bool:
+        return False
+
+    async def ensure_credentials(self, cluster: Cluster) -> Credentials:
+        return credentials_of(cluster)
+
+    async def connect(self, cluster: Cluster, credentials: Credentials) -> None:
+        return None
+
+
 async def of_applying(subscription: Subscription, cluster: Cluster, elsewhere: set[ResourceId], now: float) -> Forecast:
-    cluster = await survey.observe(subscription, cluster, services.kinds_in(cluster.spec), elsewhere)
-    check_as_built(cluster)
-    catalog = await subscription.catalog(cluster.spec.region)
-    situation = Situation(cluster, cluster.built, catalog, credentials_of(cluster), now)
-    situation = await survey.read_further(subscription, situation)
-    situation = replace(situation, initialised=has_been_initialised(cluster, situation.snapshot))
-    wanted = services.build(cluster, decide(situation).roster)
-    situation = replace(situation, snapshot=await survey.with_roles_elsewhere(subscription, situation, wanted))
-    return play(situation, await subscription.quota(cluster.spec.region))
+    async def signed_in() -> Subscription:
+        return subscription
+
+    observed = await Observer(signed_in, Subscription.catalog, _NoKubernetes(), lambda: now, elsewhere).observe(cluster)
+    return play(observed, await subscription.quota(cluster.spec.region))
 
 
 async def of_deleting(subscription: Subscription, cluster: Cluster, elsewhere: set[ResourceId], now: float) -> Forecast:
-    spec = cluster.spec
-    cluster = await survey.observe(subscription, cluster, services.kinds_in(spec, deleting=True), elsewhere)
-    # Without a saved status, only the spec can say which roles were given in other groups.
-    catalog = await subscription.catalog(spec.region)
-    situation = Situation(cluster, cluster.built, catalog, credentials_of(cluster), now)
-    snapshot = cluster.built
-    with suppress(StallError, InvalidInputError):
-        wanted = services.build(cluster, decide(situation).roster)
-        snapshot = await survey.with_roles_elsewhere(subscription, situation, wanted)
-    world = World(cluster, snapshot, now, initialised=False)
+    spec, owner, kinds = cluster.spec, cluster.owner, services.kinds_in(cluster.spec, deleting=True)
+    built, snapshot = await observe_for_deletion(subscription, owner, cluster.group, kinds, cluster, elsewhere)
+    world = World(cluster, snapshot, now, initialized=False)
     changes = Changes(world.snapshot)
     while not (spec.deletion_protection or spec.deletion_policy == "Orphan"):
         snapshot = world.snapshot
-        plan = Planner(
-            cluster.owner, (), snapshot, services.claims_at_deletion(cluster.owner, snapshot, cluster)
-        ).plan()
+        plan = Planner(owner, (), snapshot, services.claims_at_deletion(owner, snapshot, built)).plan()
         if not _carry_out(plan, world, changes):
             return changes.result(snapshot, plan)
     return changes.result(world.snapshot, ())
 
 
-def play(situation: Situation, limits: quota.Quota) -> Forecast:
-    world = World(situation.cluster, situation.snapshot, situation.now, situation.initialised)
-    changes, catalog = Changes(world.snapshot), situation.catalog
+def play(observed: ObservedState, limits: quota.Quota) -> Forecast:
+    world = World(observed.cluster, observed.azure, observed.now, observed.initialized)
+    changes, catalog, state = Changes(world.snapshot), observed.catalog, world.first_state()
     others = limits.used - _cores(world.snapshot, catalog)
     for _ in range(_MOST_PASSES):
         snapshot = world.snapshot
-        cluster = situation.cluster.as_built(snapshot)
-        decision = decide(
-            replace(situation, cluster=cluster, snapshot=snapshot, initialised=world.initialised, workload=world.seen)
+        cluster = observed.cluster.as_built(snapshot)
+        plan = compute_plan(
+            replace(observed, cluster=cluster, initialized=world.initialized, workload=world.seen, state=state)
         )
-        wanted, claims = services.build(cluster, decision.roster), services.claims(cluster, decision.roster, snapshot)
-        plan = Planner(cluster.owner, wanted, snapshot, claims).plan()
-        plan = quota.within(replace(limits, used=others + _cores(snapshot, catalog)), plan, snapshot, catalog)
-        if short := [Fault(step.id.label, step.detail) for step in plan if step.reason == "QuotaExceeded"]:
+        steps = quota.within(replace(limits, used=others + _cores(snapshot, catalog)), plan.steps, snapshot, catalog)
+        if short := [Fault(step.id.label, step.detail) for step in steps if step.reason == "QuotaExceeded"]:
             raise InvalidInputError(short)
-        plan = tuple(step for step in plan if not is_routine(step))
-        changes.outdated |= decision.outdated
-        for action in decision.actions:
+        steps, machines = tuple(step for step in steps if not is_routine(step)), plan.machines
+        changes.outdated |= machines.outdated
+        for action in machines.actions:
             world.act(action)
-        written = _carry_out(plan, world, changes)
-        changes.gone |= world.skip_ahead(decision.outdated)
-        if not (written or decision.actions):
-            return changes.result(snapshot, plan)
+        written = _carry_out(steps, world, changes)
+        changes.gone |= world.skip_ahead(machines.outdated)
+        if not (written or machines.actions or (machines.state and machines.state != state)):
+            return changes.result(snapshot, steps)
+        state = machines.state or state
     raise InvalidInputError([Fault("spec", f"has not settled after {_MOST_PASSES} passes, so it cannot be forecast")])
 
 

@@ -108,12 +108,12 @@ def _public_ports(snapshot: Snapshot) -> Iterator[str]:
     """What a security group lets in from outside. Whether a public address leads there is not asked."""
     for group in snapshot.of_type(names.SECURITY_GROUPS):
         for rule in snapshot.entries(group.id, "securityRules").values():
-            if (rule["direction"], rule["access"]) == ("Inbound", "Allow"):
-                sources = rule.get("sourceAddressPrefixes") or [rule.get("sourceAddressPrefix", "")]
+            if (rule.get("direction"), rule.get("access")) == ("Inbound", "Allow"):
+                sources = rule.get("sourceAddressPrefixes") or [rule.get("sourceAddressPrefix") or ""]
                 for source in filter(_is_outside, sources):
-                    for port in rule.get("destinationPortRanges") or [rule["destinationPortRange"]]:
+                    for port in rule.get("destinationPortRanges") or [rule.get("destinationPortRange")]:
                         origin = "anywhere" if source.lower() in ("*", "internet", "0.0.0.0/0") else source
-                        yield f"{rule['protocol'].upper()} port {port} from {origin}, in {group.id.name}"
+                        yield f"{str(rule.get('protocol')).upper()} port {port} from {origin}, in {group.id.name}"
 
 
 def _is_outside(source: str) -> bool:

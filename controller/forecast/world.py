@@ -8,16 +8,19 @@ from itertools import count
 
 from controller.api import names
 from controller.api.cluster import Cluster
+from controller.api.stored import KEYS_TAG, TEMPLATE_TAG
 from controller.bootstrap.credentials import Credentials, Token
 from controller.engine.ids import ResourceId
 from controller.engine.model import Observed, Snapshot, dig
 from controller.engine.ownership import owner_of
 from controller.engine.plan import Action, Step
 from controller.forecast.allocations import stored
-from controller.lifecycle import guards, workload
-from controller.lifecycle.machines import KEYS_TAG, Machine
-from controller.lifecycle.scale_set_pools import bootstrap_run
-from controller.lifecycle.workload import Node, Record, Workload
+from controller.machines import plan
+from controller.machines.backends.compute import host_name
+from controller.machines.backends.uniform import ModelRun
+from controller.machines.node import Node, Workload
+from controller.machines.state import ClusterState, MachinesRecord, Membership
+from controller.machines.tags import keys_in_use
 from controller.services.scale_sets import INSTANCE
 from controller.status.result import timestamp
 
@@ -45,16 +48,16 @@ def credentials_of(cluster: Cluster) -> Credentials:
         for each in profiles
         for key in dig(each, "osProfile", "linuxConfiguration", "ssh", "publicKeys") or ()
     )
-    in_use = {suffix: min(found) for suffix, found in guards.keys_in_use(cluster.owner, cluster.built).items()}
-    token = next(filter(None, (bootstrap_run(each).partition(".")[2] for each in ours)), "<token>")
+    in_use = {suffix: min(found) for suffix, found in keys_in_use(cluster.owner, cluster.built).items()}
+    token = next(filter(None, (ModelRun.of(each).token_id for each in ours)), "<token>")
     return _AsInAzure(
         next(keys, f"<public key in Secret {cluster.name}-ssh>"), in_use=in_use or {"ca": "<new>"}, token_id=token
     )
 
 
 class World:
-    def __init__(self, cluster: Cluster, snapshot: Snapshot, now: float, initialised: bool) -> None:
-        self.cluster, self.now, self.initialised, self._others = cluster, now, initialised, snapshot.others
+    def __init__(self, cluster: Cluster, snapshot: Snapshot, now: float, initialized: bool) -> None:
+        self.cluster, self.now, self.initialized, self._others = cluster, now, initialized, snapshot.others
         self._resources = {
             each.id: replace(
                 each, body={**each.body, "properties": {**each.properties, "provisioningState": "Succeeded"}}
@@ -65,7 +68,7 @@ class World:
             if each.state != "Deleting"
         }
         self._nodes: dict[str, Node] = {}
-        self._record: Record | None = None
+        self._record: MachinesRecord | None = None
         self._tokens: set[str] = set()
         self._serials, self._rolling = count(1), set[ResourceId]()
         self._numbers = count(1 + max((int(each.id.name) for each in snapshot.of_type(names.INSTANCES)), default=-1))
@@ -82,17 +85,25 @@ class World:
 
     @property
     def seen(self) -> Workload | None:
-        return Workload(dict(self._nodes), self._record, frozenset(self._tokens)) if self.initialised else None
+        return Workload(dict(self._nodes), self._record, frozenset(self._tokens)) if self.initialized else None
 
-    def act(self, action: workload.Action) -> None:
+    def first_state(self) -> ClusterState:
+        """Each control-plane VM that there is, is taken to be a member of etcd."""
+        vms = (self._resources[ResourceId(node.provider_id)] for node in self._nodes.values() if not node.pool)
+        members = {str(vm.uid): Membership(name=host_name(vm), state="member", since=self.now) for vm in vms}
+        return ClusterState(members=members if self.initialized else {}, members_changed_at=self.now)
+
+    def act(self, action: plan.WorkloadAction) -> None:
         match action:
-            case workload.Cordon(name, since):
-                self._nodes[name] = replace(self._nodes[name], retiring_since=since)
-            case workload.DeleteNode(name):
+            case plan.Cordon(name, since):
+                self._nodes[name] = replace(self._nodes[name], cordoned_at=since)
+            case plan.Uncordon(name):
+                self._nodes[name] = replace(self._nodes[name], cordoned_at=None)
+            case plan.DeleteNode(name):
                 del self._nodes[name]
-            case workload.PublishToken(token):
+            case plan.PublishToken(token):
                 self._tokens.add(token.id)
-            case workload.SaveRecord(record):
+            case plan.SaveRecord(record):
                 self._record = record
 
     def write(self, step: Step) -> None:
@@ -110,8 +121,8 @@ class World:
             vm = self._resources[vm.id] = replace(
                 vm, body={**vm.body, "resources": [*vm.body.get("resources", ()), step.id.reference()]}
             )
-            if step.id.name == names.BOOTSTRAP_EXTENSION and Machine.of(vm, {}).name not in self._nodes:
-                self.initialised = True
+            if step.id.name == names.BOOTSTRAP_EXTENSION and host_name(vm) not in self._nodes:
+                self.initialized = True
                 self._join(vm)
         return None
 
@@ -119,7 +130,7 @@ class World:
         """Once one instance of a scale set has been replaced, the rest would go the same way. Returns those."""
         rest = {each for each in outdated if each.parent in self._rolling and each in self._resources}
         for instance in map(self._resources.pop, rest):
-            self._nodes.pop(Machine.of(instance, {}).name)
+            self._nodes.pop(host_name(instance))
             self._add_instance(self._resources[instance.id.parent])
         self._rolling.clear()
         return rest
@@ -160,12 +171,11 @@ class World:
         self._join(instance)
 
     def _join(self, observed: Observed) -> None:
-        machine = Machine.of(observed, {})
-        template, pool = machine.template, observed.tag(names.POOL_TAG)
+        template, pool = observed.tag(TEMPLATE_TAG), observed.tag(names.POOL_TAG)
         if observed.kind is INSTANCE:
             # Only its Node knows what an instance was made from. It is taken to be the model, as it is between rolls.
             template, pool = (
-                bootstrap_run(self._resources[observed.id.parent]).partition(".")[0],
+                ModelRun.of(self._resources[observed.id.parent]).template_hash,
                 observed.id.parent.name,
             )
-        self._nodes[machine.name] = Node(machine.name, template, pool, str(observed.id))
+        self._nodes[host_name(observed)] = Node(host_name(observed), template, pool, str(observed.id))

@@ -33,7 +33,7 @@ def record(key: Key, result: Result, deleting: bool) -> None:
     _READY.labels(*key).set(result.settled and not (deleting or result.paused))
     _STALLED.labels(*key).set(bool(problems) and problems[0].user_must_act)
     _PAUSED.labels(*key).set(bool(result.paused))
-    _DRIFT.labels(*key).inc(result.repairs)
+    _DRIFT.labels(*key).inc(len(result.repairs))
     _DRIFTED.labels(*key).set(len(result.drift))
     if result.expiry < math.inf:
         _EXPIRY.labels(*key).set(result.expiry)

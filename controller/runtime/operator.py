@@ -20,7 +20,7 @@ from controller.clients.kube import Kube
 from controller.clients.management import Key, Management
 from controller.clients.settings import Settings
 from controller.clients.workload import Workloads
-from controller.lifecycle.situation import Deadlines
+from controller.machines.observed import Deadlines
 from controller.reconcile import Context
 from controller.runtime import metrics
 from controller.runtime.lease import Lease

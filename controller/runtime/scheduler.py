@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from controller.api import names
 from controller.clients.budget import URGENT
+from controller.clients.cluster_api import MANAGED_BY, PAUSED, owner_path
 from controller.clients.fence import NotLeaderError
 from controller.clients.identities import IN_USE, identity_of
 from controller.clients.kube import KubeError
@@ -22,7 +23,6 @@ from controller.reconcile import ClusterCache, Context, Reconciler
 from controller.runtime import logs, metrics
 from controller.runtime.queue import Again, Priority, WorkQueue
 from controller.status.result import Result
-from controller.upkeep.cluster_api import MANAGED_BY, PAUSED, owner_path
 
 _FASTEST_LOOK, _SLOWEST_LOOK, _LOOK_AT_REST = 0.1, 10.0, 60.0
 _UNSETTLED_RESYNC = 30.0
@@ -239,7 +239,7 @@ class Scheduler:
             delay = min(delay, 0.05 * (2 ** max(tracked.idle_passes - 1, 0) - 1), _UNSETTLED_RESYNC)
         else:
             tracked.idle_passes = 0
-        if result.addon_problems or result.api_problem:
+        if result.addon_problems or result.node_problems or result.api_problem:
             delay = min(delay, max((now - (tracked.busy_since or now)) / 2, 1))
         # A Cluster that pauses this one is not watched.
         if (not result.settled and outcome) or (result.paused and tracked.seen.owner):
@@ -247,4 +247,4 @@ class Scheduler:
         if result.retry_at:
             return result.retry_at
         retry = tracked.cache.tracker.next_retry(started) if outcome else math.inf
-        return min(now + delay, retry, *(report.wake_at for report in result.reports))
+        return min(now + delay, retry, *(group.wake_at for group in result.groups))

@@ -8,8 +8,9 @@ from controller.api.cluster import Cluster
 from controller.api.spec import Handling
 from controller.engine.ids import ResourceId
 from controller.engine.model import Kind, Resource, Snapshot
+from controller.engine.ownership import owner_of
 from controller.engine.plan import Claims
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 from controller.services import (
     application_gateways,
     availability_sets,
@@ -42,7 +43,7 @@ from controller.services import (
 class Service:
     condition: str
     kind: Kind
-    build: Callable[[Cluster, Roster], Iterator[Resource]]
+    build: Callable[[Cluster, DesiredMachines], Iterator[Resource]]
     children: tuple[Kind, ...] = ()
 
 
@@ -70,6 +71,8 @@ SERVICES = (
     Service("ExtensionsReady", extensions.EXTENSION, extensions.build),
     Service("RunCommandsReady", run_commands.RUN_COMMAND, run_commands.build),
 )
+REVISION = 1
+"""Raise it with any change that makes the same spec want something else of an existing resource."""
 KINDS = tuple(kind for service in SERVICES for kind in (service.kind, *service.children))
 DISK = Kind(names.DISKS, operations="disks", read_only=("managedBy", "managedByExtended"))
 """Never written. Disks are read to see whether volumes keep a group from being empty, and on Azure Stack Hub."""
@@ -86,19 +89,21 @@ def kinds_in(spec: Handling, deleting: bool = False) -> list[Kind]:
     return [*kinds, DISK] if deleting or spec.on_stack_hub else kinds
 
 
-def build(cluster: Cluster, roster: Roster) -> list[Resource]:
-    shared, built = cluster.network.shared, (each for service in SERVICES for each in service.build(cluster, roster))
-    resources = {each: Resource(kind_of(each), each, {}, frozen=True) for each in roster.frozen}
+def build(cluster: Cluster, desired: DesiredMachines) -> list[Resource]:
+    shared, built = cluster.network.shared, (each for service in SERVICES for each in service.build(cluster, desired))
+    resources = {each: Resource(kind_of(each), each, {}, frozen=True) for each in desired.frozen}
     resources |= {each.id: replace(each, sharing=shared[each.id]) if each.id in shared else each for each in built}
     return list(
         stack_hub.adapted(resources.values(), cluster.built) if cluster.spec.on_stack_hub else resources.values()
     )
 
 
-def claims(cluster: Cluster, roster: Roster, snapshot: Snapshot) -> Claims:
-    stated = Claims(frozenset(map(ResourceId, cluster.spec.adopt)), frozenset(roster.retired))
-    return stated | stack_hub.leftovers(cluster.owner, snapshot) if cluster.spec.on_stack_hub else stated
+def claims(cluster: Cluster, desired: DesiredMachines) -> Claims:
+    stated = Claims(frozenset(map(ResourceId, cluster.spec.adopt)), deletions=desired.deletions)
+    return stated | stack_hub.leftovers(cluster.owner, cluster.built) if cluster.spec.on_stack_hub else stated
 
 
 def claims_at_deletion(owner: str, snapshot: Snapshot, cluster: Cluster | None) -> Claims:
-    return cloud_provider.leftovers(owner, snapshot, cluster) | stack_hub.leftovers(owner, snapshot)
+    machines = (each for each in snapshot.resources.values() if each.kind.uid_field and owner_of(each) == owner)
+    named = Claims(deletions={each.id: each.uid for each in machines})
+    return named | cloud_provider.leftovers(owner, snapshot, cluster) | stack_hub.leftovers(owner, snapshot)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import ABSENT, Body, Initially, Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 APPLICATION_GATEWAY = Kind(
     names.APPLICATION_GATEWAYS,
@@ -17,7 +17,7 @@ APPLICATION_GATEWAY = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     if not (spec := cluster.spec.application_gateway):
         return
     gateway, tier = cluster.network.appliances["gateway"], "WAF_v2" if spec.firewall_policy_id else "Standard_v2"
@@ -48,5 +48,5 @@ def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
             one(ruleType="Basic", priority=20000, httpListener=the("httpListeners"), **backend)
         ),
     }
-    body = {**cluster.regional(), "zones": Initially(list(roster.catalog.zones) or ABSENT), "properties": properties}
+    body = {**cluster.regional(), "zones": Initially(list(desired.catalog.zones) or ABSENT), "properties": properties}
     yield Resource(APPLICATION_GATEWAY, gateway.id, body)

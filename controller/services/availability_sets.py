@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import Initially, Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 AVAILABILITY_SET = Kind(
     names.AVAILABILITY_SETS,
@@ -15,12 +15,12 @@ AVAILABILITY_SET = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     for availability_set, group in {
-        m.availability_set: m.template.spec for m in roster.vms if m.availability_set
+        m.availability_set: m.template.spec for m in desired.vms if m.availability_set
     }.items():
         properties = {
-            "platformFaultDomainCount": Initially(roster.catalog.fault_domains),
+            "platformFaultDomainCount": Initially(desired.catalog.fault_domains),
             "platformUpdateDomainCount": Initially(5),
         }
         body = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 BASTION = Kind(
     names.BASTIONS,
@@ -16,7 +16,7 @@ BASTION = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     if spec := cluster.spec.bastion_spec.azure_bastion:
         bastion = cluster.network.appliances["bastion"]
         address = {"subnet": bastion.subnet.id.reference(), "publicIPAddress": bastion.ip.id.reference()}

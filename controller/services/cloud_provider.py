@@ -22,7 +22,9 @@ def leftovers(owner: str, snapshot: Snapshot, cluster: Cluster | None) -> Claims
     name = owner.partition("/")[2]
     owners = {resource_id: owner_of(observed) for resource_id, observed in snapshot.resources.items()}
     ours = {resource_id for resource_id, holder in owners.items() if holder == owner}
-    if not ours or any(other and other != owner and other.endswith(f"/{name}") for other in owners.values()):
+    # A role assignment may be shared with a namesake that lives in another resource group.
+    neighbours = (holder for each, holder in owners.items() if holder and not each.is_a(names.ROLE_ASSIGNMENTS))
+    if not ours or any(other != owner and other.endswith(f"/{name}") for other in neighbours):
         return Claims()
     tagged = [ip for ip in snapshot.of_type(names.PUBLIC_IPS) if ip.tag(_CLUSTER_TAG) == name and not owners[ip.id]]
     addresses = {ip.id for ip in tagged}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import Initially, Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 COSMOS_ACCOUNT = Kind(
     names.COSMOS_ACCOUNTS,
@@ -17,10 +17,10 @@ COSMOS_ACCOUNT = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     if not cluster.cosmos:
         return
-    client = roster.credentials.pairs.get("etcd")
+    client = desired.credentials.pairs.get("etcd")
     consistency = {"defaultConsistencyLevel": "BoundedStaleness", "maxStalenessPrefix": 100, "maxIntervalInSeconds": 5}
     properties = {
         "databaseAccountOfferType": "Standard",

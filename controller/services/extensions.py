@@ -5,11 +5,11 @@ from functools import partial
 
 from controller.api import names
 from controller.api.cluster import Cluster
+from controller.api.stored import STARTED_TAG
 from controller.bootstrap.node_data import maintenance_extension
 from controller.engine.ids import ResourceId
 from controller.engine.model import Deferred, Kind, Resource
-from controller.lifecycle.commands import STARTED_TAG
-from controller.lifecycle.roster import Member, Roster
+from controller.machines.desired import DesiredMachines, DesiredVM
 from controller.services.parts.access import CRYPTO_USER, grants_of
 from controller.services.parts.profiles import bootstrap_extension, script_extension, user_extension
 
@@ -24,18 +24,18 @@ EXTENSION = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
-    for member in roster.vms:
-        config = member.template.config
-        if bootstrap := member.bootstrap:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
+    for vm in desired.vms:
+        config = vm.template.config
+        if bootstrap := vm.script:
             properties = bootstrap_extension(config, bootstrap.token, str(bootstrap.attempt))
             body = {**cluster.regional({STARTED_TAG: str(int(bootstrap.started))}), "properties": properties}
-            after = _api_server_needs(cluster, member) if config.is_control_plane else ()
-            yield Resource(EXTENSION, names.bootstrap_extension(member.vm), body, after, frozen=bootstrap.frozen)
-        for extension in member.extensions:
+            after = _api_server_needs(cluster, vm) if config.is_control_plane else ()
+            yield Resource(EXTENSION, names.bootstrap_extension(vm.id), body, after, frozen=bootstrap.frozen)
+        for extension in vm.extensions:
             body = {**cluster.regional(), "properties": user_extension(config, extension)}
-            yield Resource(EXTENSION, member.vm.child("extensions", extension.name), body)
-    for command in (each for each in roster.commands if each.id.is_a(names.EXTENSIONS)):
+            yield Resource(EXTENSION, vm.id.child("extensions", extension.name), body)
+    for command in (each for each in desired.tasks if each.id.is_a(names.EXTENSIONS)):
         script = Deferred(" ".join(command.arguments), partial(maintenance_extension, command.arguments), secret=False)
         body = {
             **cluster.regional(dict(command.tags)),
@@ -44,6 +44,6 @@ def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
         yield Resource(EXTENSION, command.id, body, frozen=command.frozen)
 
 
-def _api_server_needs(cluster: Cluster, member: Member) -> tuple[ResourceId, ...]:
-    to_key = (grant.id for grant in grants_of(cluster, member.template.spec, member.vm) if grant.role == CRYPTO_USER)
+def _api_server_needs(cluster: Cluster, vm: DesiredVM) -> tuple[ResourceId, ...]:
+    to_key = (grant.id for grant in grants_of(cluster, vm.template.spec, vm.id) if grant.role == CRYPTO_USER)
     return *filter(None, (cluster.cosmos, cluster.vault_key)), *to_key

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import Kind, Resource, Sharing
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 IDENTITY = Kind(names.IDENTITIES, api_version="2023-01-31", read_only=("principalId", "clientId", "tenantId"))
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     for group in cluster.groups:
         if identity := cluster.identity_of(group):
             sharing = Sharing.ALWAYS if group.identity and group.identity.id else Sharing.NEVER

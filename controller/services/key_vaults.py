@@ -7,7 +7,7 @@ from controller.api.cluster import Cluster
 from controller.bootstrap.encryption import VERSION_TAG, key_version
 from controller.engine.model import ABSENT, Initially, Kind, Resource, dig
 from controller.engine.ownership import OWNER_TAG
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 from controller.services.parts.access import identity_value
 
 _API_VERSION = "2026-02-01"
@@ -22,7 +22,7 @@ KEY = Kind(f"{names.VAULTS}/keys", api_version=_API_VERSION, found_by="id", goes
 DELETED_VAULT = Kind(names.DELETED_VAULTS, api_version=_API_VERSION, found_by="id")
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     plane, vault, key = cluster.spec.control_plane, cluster.vault, cluster.vault_key
     if not (plane and vault and key and (kms := cluster.kubernetes.kms)):
         return
@@ -31,7 +31,7 @@ def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
     old_tags = dig(deleted and deleted.properties, "tags") or {}
     recovering = not observed and old_tags.get(OWNER_TAG) == cluster.owner
     version = old_tags.get(VERSION_TAG) if recovering else key_version(cluster)
-    first = roster.members[0].vm if roster.members else cluster.group
+    first = desired.control_plane[0].id if desired.control_plane else cluster.group
     properties = {
         "tenantId": dig(observed and observed.properties, "tenantId")
         or identity_value(cluster, plane, first, "tenantId"),

@@ -7,7 +7,7 @@ from controller.api.cluster import Cluster
 from controller.api.topology import Frontend, LoadBalancer
 from controller.engine.ids import ResourceId
 from controller.engine.model import ABSENT, Body, Initially, Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 _LISTS = (
     "frontendIPConfigurations",
@@ -38,9 +38,9 @@ LOAD_BALANCER = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     for lb in cluster.network.load_balancers:
-        frontends = [_frontend(cluster, roster, lb, each) for each in (*lb.frontends, lb.frontend_v6) if each]
+        frontends = [_frontend(cluster, desired, lb, each) for each in (*lb.frontends, lb.frontend_v6) if each]
         pools = [{"name": pool.name} for pool in (lb.pool, lb.pool_v6) if pool]
         properties: Body = {"frontendIPConfigurations": frontends, "backendAddressPools": pools}
         if lb.public and cluster.spec.network_sku == "Standard":
@@ -50,8 +50,8 @@ def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
         if lb.role in ("apiserver", "internal"):
             properties |= _api_server(cluster, lb)
         if lb.role == "apiserver":
-            members = roster.members if cluster.spec.ssh.allowed_cidrs else []
-            properties["inboundNatRules"] = [_ssh_rule(lb, member.slot) for member in members]
+            vms = desired.control_plane if cluster.spec.ssh.allowed_cidrs else []
+            properties["inboundNatRules"] = [_ssh_rule(lb, vm.ordinal) for vm in vms]
         if lb.ports:
             properties["probes"] = [_probe(f"tcp-{port}", {"protocol": "Tcp", "port": port}) for port in lb.ports]
             properties["loadBalancingRules"] = [
@@ -61,10 +61,10 @@ def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
         yield Resource(LOAD_BALANCER, lb.id, body)
 
 
-def _frontend(cluster: Cluster, roster: Roster, lb: LoadBalancer, frontend: Frontend) -> Body:
+def _frontend(cluster: Cluster, desired: DesiredMachines, lb: LoadBalancer, frontend: Frontend) -> Body:
     if frontend.public_ip:
         return {"name": frontend.id.name, "properties": {"publicIPAddress": frontend.public_ip.id.reference()}}
-    everywhere = [] if cluster.spec.extended_location else list(roster.catalog.zones)
+    everywhere = [] if cluster.spec.extended_location else list(desired.catalog.zones)
     zones = lb.spec.availability_zones
     properties = {
         "subnet": cluster.network.control_plane_subnet.id.reference(),
@@ -117,8 +117,8 @@ def _rule(cluster: Cluster, lb: LoadBalancer, name: str, frontend_port: int, bac
     return {"name": name, "properties": properties}
 
 
-def _ssh_rule(lb: LoadBalancer, slot: int) -> Body:
-    return {"name": names.ssh_rule(slot), "properties": _forward(lb, names.ssh_port(slot), 22)}
+def _ssh_rule(lb: LoadBalancer, ordinal: int) -> Body:
+    return {"name": names.ssh_rule(ordinal), "properties": _forward(lb, names.ssh_port(ordinal), 22)}
 
 
 def _forward(lb: LoadBalancer, frontend_port: int, backend_port: int) -> Body:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import ABSENT, Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 NAT_GATEWAY = Kind(
     names.NAT_GATEWAYS,
@@ -16,7 +16,7 @@ NAT_GATEWAY = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     for gateway in cluster.network.nat_gateways:
         body = {
             **cluster.regional(),

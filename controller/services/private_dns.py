@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 _API_VERSION, _TAG_LIMIT = "2024-06-01", 15
 _COUNTED = ("RecordSets", "VirtualNetworkLinks", "VirtualNetworkLinksWithRegistration")
@@ -34,7 +34,7 @@ RECORD = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     network = cluster.network
     if (name := network.private_name) and name.record:
         everywhere = cluster.regional() | {"location": "global"}

@@ -6,7 +6,7 @@ from controller.api import names
 from controller.api.cluster import Cluster
 from controller.api.network import PrivateEndpoint, PrivateLink
 from controller.engine.model import ABSENT, Body, Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 _AUTOMATIC, _MANUAL = "privateLinkServiceConnections", "manualPrivateLinkServiceConnections"
 PRIVATE_ENDPOINT = Kind(
@@ -27,7 +27,7 @@ PRIVATE_ENDPOINT = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     for subnet in cluster.network.subnets:
         for endpoint in subnet.spec.private_endpoints:
             links = enumerate(endpoint.private_link_service_connections)
@@ -54,5 +54,5 @@ def _addresses(endpoint: PrivateEndpoint) -> Iterator[Body]:
     groups = [group for link in endpoint.private_link_service_connections for group in link.group_ids]
     for index, address in enumerate(endpoint.private_ip_addresses):
         group = groups[min(index, len(groups) - 1)] if groups else None
-        member = {"groupId": group, "memberName": "default" if group == "vault" else group} if group else {}
-        yield {"name": f"address-{index}", "properties": {"privateIPAddress": address, **member}}
+        vm = {"groupId": group, "memberName": "default" if group == "vault" else group} if group else {}
+        yield {"name": f"address-{index}", "properties": {"privateIPAddress": address, **vm}}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import ABSENT, Body, Initially, Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 PUBLIC_IP = Kind(
     names.PUBLIC_IPS,
@@ -15,8 +15,8 @@ PUBLIC_IP = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
-    everywhere = [] if cluster.spec.extended_location else list(roster.catalog.zones)
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
+    everywhere = [] if cluster.spec.extended_location else list(desired.catalog.zones)
     for ip in cluster.network.public_ips():
         properties: Body = {"publicIPAllocationMethod": "Static", "publicIPAddressVersion": ip.version}
         if ip.dns_label:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from controller.api.cluster import Cluster
 from controller.engine.model import Kind, Resource, Sharing
 from controller.engine.plan import GROUP_TYPE
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 RESOURCE_GROUP = Kind(GROUP_TYPE, operations="resource_groups")
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     yield Resource(RESOURCE_GROUP, cluster.group, cluster.regional(), sharing=Sharing.IF_THERE)

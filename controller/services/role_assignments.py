@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import Kind, Resource
-from controller.engine.ownership import owner_of
-from controller.lifecycle.roster import Roster
+from controller.engine.ownership import joint_owners
+from controller.machines.desired import DesiredMachines
 from controller.services.parts.access import Grant, grants
 
 ROLE_ASSIGNMENT = Kind(
@@ -18,16 +18,17 @@ ROLE_ASSIGNMENT = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     definitions = f"/subscriptions/{cluster.spec.subscription_id}/providers/Microsoft.Authorization/roleDefinitions"
-    wanted = {grant.id: grant for grant in grants(cluster, roster)}
-    former = roster.former_principals - {grant.principal.lower() for grant in wanted.values()}
+    wanted = {grant.id: grant for grant in grants(cluster, desired)}
+    former = desired.former_principals - {grant.principal.lower() for grant in wanted.values()}
     for observed in cluster.built.of_type(names.ROLE_ASSIGNMENTS):
-        principal, role = observed.properties["principalId"], observed.properties["roleDefinitionId"].rpartition("/")[2]
-        if owner_of(observed) != cluster.owner:
-            # Azure refuses a second assignment of the same role, and the user's serves as well.
-            wanted.pop(Grant(principal, role, observed.id.parent).id, None)
-        elif principal.lower() in former:
+        principal, role = (str(observed.properties.get(field)) for field in ("principalId", "roleDefinitionId"))
+        owners, same = joint_owners(observed), wanted.pop(Grant(principal, role[-36:], observed.id.parent).id, None)
+        # Azure refuses a second assignment of the same role. The user's serves as well; another cluster's is shared.
+        if same and owners:
+            yield Resource(ROLE_ASSIGNMENT, observed.id, {})
+        elif cluster.owner in owners and principal.lower() in former:
             yield Resource(ROLE_ASSIGNMENT, observed.id, {}, frozen=True)
     for assignment, grant in wanted.items():
         properties = {

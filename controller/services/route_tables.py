@@ -6,7 +6,7 @@ from controller.api import names
 from controller.api.cluster import Cluster
 from controller.api.network import Route
 from controller.engine.model import ABSENT, Body, Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 ROUTE_TABLE = Kind(
     names.ROUTE_TABLES,
@@ -17,7 +17,7 @@ ROUTE_TABLE = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     subnets = cluster.network.subnets
     for table in dict.fromkeys(subnet.route_table for subnet in subnets if subnet.route_table):
         stated = {route.name: route for s in subnets if s.route_table == table for route in s.spec.route_table.routes}

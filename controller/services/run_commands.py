@@ -7,7 +7,7 @@ from controller.api import names
 from controller.api.cluster import Cluster
 from controller.bootstrap.node_data import maintenance_script
 from controller.engine.model import Deferred, Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 RUN_COMMAND = Kind(
     names.RUN_COMMANDS,
@@ -20,8 +20,8 @@ RUN_COMMAND = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
-    for command in (each for each in roster.commands if each.id.is_a(names.RUN_COMMANDS)):
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
+    for command in (each for each in desired.tasks if each.id.is_a(names.RUN_COMMANDS)):
         script = Deferred(" ".join(command.arguments), partial(maintenance_script, command.arguments), secret=False)
         properties = {"source": {"script": script}, "asyncExecution": False, "timeoutInSeconds": 600}
         body = {**cluster.regional(dict(command.tags)), "properties": properties}

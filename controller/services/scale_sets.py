@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import ABSENT, Body, Initially, Kind, Resource
-from controller.lifecycle.roster import Pool, Roster
+from controller.machines.desired import DesiredMachines, DesiredScaleSet
 from controller.services.parts.access import ASSIGNED, identity
 from controller.services.parts.profiles import (
     bootstrap_extension,
@@ -47,6 +47,7 @@ SCALE_SET = Kind(
     # An extension's settings are shown, but must be replaced whole rather than merged.
     write_only=(f"{_OS}.customData", f"{_EXTENSIONS}.protectedSettings", f"{_EXTENSIONS}.settings"),
     patchable=("tags", "sku.capacity", "sku.name", _EXTENSIONS, "virtualMachineProfile.storageProfile.imageReference"),
+    uid_field="uniqueId",
 )
 INSTANCE = Kind(
     names.INSTANCES,
@@ -55,15 +56,15 @@ INSTANCE = Kind(
     expand="instanceView",
     read_only=("instanceView", "resources"),
     goes_with_parent=True,
+    uid_field="vmId",
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
-    for pool in roster.pools:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
+    for pool in desired.scale_sets:
         template, config = pool.template, pool.template.config
         zones = template.zones or ABSENT
-        # Azure never shows custom data or the token, so this says which it has. Instances keep their own.
-        extension = bootstrap_extension(config, pool.token, run=f"{config.hash}.{pool.token.id}")
+        extension = bootstrap_extension(config, template.token, pool.run)
         profile = {
             "osProfile": {"computerNamePrefix": cluster.host_prefix(pool.spec), **os_profile(config)},
             "storageProfile": storage_profile(template),
@@ -87,13 +88,13 @@ def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
             "zones": Initially(zones) if pool.spec.zones is None else zones,
             "sku": {"name": pool.spec.vm_size, "capacity": pool.capacity},
             "plan": purchase_plan(template),
-            **identity(cluster, pool.spec, pool.id),
+            **identity(cluster, pool.spec, pool.id, reassign=pool.reassign_identity),
             "properties": properties,
         }
-        yield Resource(SCALE_SET, pool.id, body, after=must_come_first(config))
+        yield Resource(SCALE_SET, pool.id, body, after=must_come_first(config), ignore_failure=pool.ignore_failure)
 
 
-def _extensions(pool: Pool) -> Iterator[Body]:
+def _extensions(pool: DesiredScaleSet) -> Iterator[Body]:
     for extension in pool.spec.extensions:
         properties = user_extension(pool.template.config, extension)
         yield {
@@ -102,7 +103,7 @@ def _extensions(pool: Pool) -> Iterator[Body]:
         }
 
 
-def _autoscaler_tags(cluster: Cluster, pool: Pool) -> dict[str, str]:
+def _autoscaler_tags(cluster: Cluster, pool: DesiredScaleSet) -> dict[str, str]:
     """The last two sorts tell the autoscaler what a node would be like, while the pool has none."""
     if not (scaling := pool.spec.autoscaling):
         return {}
@@ -122,7 +123,7 @@ def _autoscaler_tags(cluster: Cluster, pool: Pool) -> dict[str, str]:
     }
 
 
-def _nic(cluster: Cluster, pool: Pool) -> Body:
+def _nic(cluster: Cluster, pool: DesiredScaleSet) -> Body:
     addresses = ip_configurations(pool.template.config, [cluster.network.outbound_lb(pool.spec)])
     properties = {"primary": True, "enableIPForwarding": True, "ipConfigurations": addresses}
     properties["enableAcceleratedNetworking"] = pool.template.accelerated_networking

@@ -9,7 +9,7 @@ from controller.api import names, rules
 from controller.api.cluster import Cluster
 from controller.api.network import SecurityRule
 from controller.engine.model import ABSENT, Body, Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 SECURITY_GROUP = Kind(
     names.SECURITY_GROUPS,
@@ -22,7 +22,7 @@ SECURITY_GROUP = Kind(
 _FIRST_STATED, _FIRST_PORT, _FIRST_BUILT_IN = 100, 300, 470
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     for group in dict.fromkeys(subnet.security_group for subnet in cluster.network.subnets):
         subnets = [subnet for subnet in cluster.network.subnets if subnet.security_group == group]
         stated = _by_name(rule for subnet in subnets for rule in subnet.spec.security_group.security_rules)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import Initially, Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 STORAGE_ACCOUNT = Kind(
     names.STORAGE_ACCOUNTS,
@@ -15,9 +15,9 @@ STORAGE_ACCOUNT = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
-    for member in roster.vms:
-        account = names.storage_account(member.vm)
-        if cluster.built.get(account) if member.exists else member.template.spec.storage_profile == "StorageAccount":
-            sku = {"name": "Premium_LRS" if member.template.size.premium_disks else "Standard_LRS"}
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
+    for vm in desired.vms:
+        account = names.storage_account(vm.id)
+        if cluster.built.get(account) if vm.exists else vm.template.spec.storage_profile == "StorageAccount":
+            sku = {"name": "Premium_LRS" if vm.template.size.premium_disks else "Standard_LRS"}
             yield Resource(STORAGE_ACCOUNT, account, {**cluster.regional(), "kind": "Storage", "sku": Initially(sku)})

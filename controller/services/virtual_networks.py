@@ -7,7 +7,7 @@ from controller.api.cluster import Cluster
 from controller.api.network import ServiceEndpoint
 from controller.api.topology import Peering, Subnet
 from controller.engine.model import ABSENT, Body, Initially, Kind, Resource
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 _USERS = ("ipConfigurations", "ipConfigurationProfiles", "privateEndpoints", "applicationGatewayIPConfigurations")
 VIRTUAL_NETWORK = Kind(
@@ -30,7 +30,7 @@ VIRTUAL_NETWORK = Kind(
 )
 
 
-def build(cluster: Cluster, roster: Roster) -> Iterator[Resource]:
+def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
     network, spec = cluster.network, cluster.spec.network_spec.vnet
     for vnet, peerings in network.peerings.items():
         properties: Body = {"subnets": [_subnet(cluster, each) for each in network.subnets if each.id.parent == vnet]}

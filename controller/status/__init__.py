@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from controller.api import names
+from controller.api import names, stored
 from controller.api.cluster import Cluster
 from controller.api.status import (
     Activity,
@@ -22,18 +22,19 @@ from controller.api.status import (
     PoolStatus,
     SubnetStatus,
 )
+from controller.clients.cluster_api import owner_path
 from controller.engine.model import Later, Snapshot
 from controller.engine.tracker import Operation
 from controller.engine.words import clipped
-from controller.lifecycle.decision import Decision
-from controller.lifecycle.situation import Report, Situation
+from controller.machines.observed import ObservedState
+from controller.machines.plan import GroupPlan, MachinePlan
+from controller.planning.machines import MachinesPlan
+from controller.services import REVISION
 from controller.status.conditions import Finding, Truth, parts, summary
-from controller.status.drift import is_drift, spec_hash, what_changed
-from controller.status.result import Result, timestamp, what_differs
-from controller.upkeep.cluster_api import owner_path
+from controller.status.result import Result, timestamp, what_changed, what_differs
 
-_MOST_OPERATIONS, _MOST_ACTIVITIES = 20, 10
-_LONGEST_MESSAGE = 1500
+_MOST_OPERATIONS, _MOST_ACTIVITIES, _MOST_UNCLAIMED = 20, 10, 20
+_LONGEST_MESSAGE, _LONGEST_BLOCKER = 1500, 400
 
 
 def next_status(resource: dict[str, Any], result: Result, now: float) -> dict[str, Any]:
@@ -55,23 +56,28 @@ def next_status(resource: dict[str, Any], result: Result, now: float) -> dict[st
         conditions |= {name: condition for name, condition in earlier.items() if name not in conditions}
     fields: dict[str, Any] = {
         "observed_generation": generation,
-        "ready_generation": generation if ready == "True" else before.ready_generation,
-        "ready_spec": spec_hash(resource) if ready == "True" else before.ready_spec,
         "phase": _phase(result, before, deleting, ready, generation),
         "reason": None if ready == "True" else reason,
         "conditions": list(conditions.values()),
         "last_handled_reconcile": (metadata.get("annotations") or {}).get(names.RECONCILE_ANNOTATION),
         "operations": _operations(result.operations) or None,
     }
-    if result.outcome and (repairs := [step for step in result.outcome.sent if is_drift(resource, step)]):
+    if ready == "True":
+        ready_spec = stored.spec_hash(resource["spec"])
+        fields |= {"ready_generation": generation, "ready_spec": ready_spec, "ready_revision": REVISION}
+        fields["attempted_spec"] = None
+    if result.saved:
+        fields["last_handled_replace"] = result.saved.replace.value or None
+    if repairs := result.repairs:
         fields["last_drift"] = Drift(resource=repairs[0].id.label, change=what_changed(repairs[0]), time=timestamp(now))
     for step in result.drift[:1]:
         found = Drift(resource=step.id.label, change=what_differs(step), time=timestamp(now))
         is_known = before.reason == "Drifted" and before.last_drift and before.last_drift.change == found.change
         fields["last_drift"] = before.last_drift if is_known else found
-    if (situation := result.situation) and result.decision and result.outcome:
-        fields |= _network(situation.cluster, situation.snapshot) | _machines(situation, result.decision, result)
-        fields |= {} if situation.cluster.groups else _for_cluster_api(situation, ready)
+    if (observed := result.observed) and result.plan and result.outcome:
+        fields |= _network(observed.cluster, observed.azure) | _machines(observed, result.plan.machines, result)
+        fields["unclaimed"] = [each.label for each in sorted(observed.unclaimed)[:_MOST_UNCLAIMED]] or None
+        fields |= {} if observed.cluster.groups else _for_cluster_api(observed, ready)
     return before.model_copy(update=fields).model_dump(by_alias=True, exclude_none=True)
 
 
@@ -94,7 +100,7 @@ def _phase(result: Result, before: ClusterStatus, deleting: bool, ready: Truth, 
         return "Deleting"
     if ready == "True" or (ready == "Unknown" and before.ready_generation == generation):
         return "Running"
-    if before.ready_generation and (result.decision.upgrading if result.decision else before.phase == "Upgrading"):
+    if before.ready_generation and (result.plan.machines.upgrading if result.plan else before.phase == "Upgrading"):
         return "Upgrading"
     return "Updating" if before.ready_generation else "Provisioning"
 
@@ -138,15 +144,15 @@ def _network(cluster: Cluster, snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
-def _for_cluster_api(situation: Situation, ready: Truth) -> dict[str, Any]:
-    spec = situation.cluster.spec
+def _for_cluster_api(observed: ObservedState, ready: Truth) -> dict[str, Any]:
+    spec = observed.cluster.spec
     domains = [
         FailureDomainStatus(
             name=zone,
             control_plane=not stated or stated.control_plane,
             attributes=(stated and stated.attributes) or None,
         )
-        for zone in (() if spec.extended_location else situation.catalog.zones)
+        for zone in (() if spec.extended_location else observed.catalog.zones)
         for stated in [spec.failure_domains.get(zone)]
     ]
     return {"failure_domains": domains or None} | (
@@ -154,34 +160,40 @@ def _for_cluster_api(situation: Situation, ready: Truth) -> dict[str, Any]:
     )
 
 
-def _machines(situation: Situation, decision: Decision, result: Result) -> dict[str, Any]:
-    if not decision.control_plane:
+def _machines(observed: ObservedState, plan: MachinesPlan, result: Result) -> dict[str, Any]:
+    if not plan.control_plane:
         return {}
-    cluster = situation.cluster
+    cluster = observed.cluster
     pools = [(pool, cluster.pool_id(pool)) for pool in cluster.spec.node_pools]
     hosts = {name: cluster.host_of(lb.public_ips[0]) for name, lb in cluster.network.pool_lbs.items()}
-    doing = {each.node: each.step for report in decision.reports for each in report.doing}
-    foremost = sorted(doing, key=lambda node: node not in result.blocked)[:_MOST_ACTIVITIES]
+    activities = (_activity(each, result) for group in plan.groups for each in group.machines)
+    foremost = sorted(activities, key=lambda activity: not activity.blocked_by)[:_MOST_ACTIVITIES]
     fields = {
-        "initialized": situation.initialised or None,
-        "ca_fingerprint": situation.credentials.fingerprints["ca"],
+        "initialized": observed.initialized or None,
+        "ca_fingerprint": observed.credentials.fingerprints["ca"],
         "certificates_expire_at": timestamp(result.expiry) if result.expiry < math.inf else None,
-        "control_plane": Counts(**_counts(decision.control_plane)),
-        "nodes": Counts(**_counts(*(decision.pools[pool_id] for _, pool_id in pools))),
+        "control_plane": Counts(**_counts(plan.control_plane)),
+        "nodes": Counts(**_counts(*(plan.pools[pool_id] for _, pool_id in pools))),
         "node_pools": [
             PoolStatus(
                 name=pool.name,
                 scale_set=None if pool.on_vms else pool_id.name,
                 host=hosts.get(pool.name),
-                **_counts(decision.pools[pool_id]),
+                **_counts(plan.pools[pool_id]),
             )
             for pool, pool_id in pools
         ],
-        "working_on": [Activity(node=n, step=doing[n], blocked_by=result.blocked.get(n)) for n in foremost] or None,
+        "working_on": foremost or None,
     }
-    return fields | ({"version": str(decision.version)} if decision.version else {})
+    return fields | ({"version": str(plan.version)} if plan.version else {})
 
 
-def _counts(*reports: Report) -> dict[str, Any]:
-    counts = {name: sum(getattr(report, name) for report in reports) for name in ("ready", "desired", "up_to_date")}
+def _activity(plan: MachinePlan, result: Result) -> Activity:
+    blocked_by = result.blocked.get(plan.name) or clipped(plan.blocked_by, _LONGEST_BLOCKER) or None
+    reason = str(plan.cause.reason) if plan.cause else None
+    return Activity(node=plan.name, step=plan.step, blocked_by=blocked_by, reason=reason)
+
+
+def _counts(*groups: GroupPlan) -> dict[str, Any]:
+    counts = {name: sum(getattr(group, name) for group in groups) for name in ("ready", "desired", "up_to_date")}
     return counts | {"summary": f"{counts['ready']}/{counts['desired']}"}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Literal
 
 from controller.engine.errors import Problem
+from controller.engine.ids import ResourceId
 from controller.engine.plan import Action, Step
 from controller.engine.words import listed, some
-from controller.lifecycle.situation import Report
+from controller.machines.plan import GroupPlan
 from controller.services import SERVICES
 from controller.status.result import Result, timestamp
 
@@ -34,7 +35,7 @@ def summary(result: Result, deleting: bool) -> dict[str, Finding]:
         if reason == "Throttled" and result.retry_at:
             message += f" Next try: {timestamp(result.retry_at)}."
     elif deleting or not result.settled:
-        reason, message = "Deleting" if deleting else "Progressing", _progress(result.pending, result.reports)
+        reason, message = "Deleting" if deleting else "Progressing", _progress(result.pending, result.groups)
     else:
         holds, reason, message = "Ready", "Succeeded", _all_is_well(result)
     findings: dict[str, Finding] = {
@@ -47,43 +48,46 @@ def summary(result: Result, deleting: bool) -> dict[str, Finding]:
 
 
 def parts(result: Result, deleting: bool) -> Iterator[tuple[str, Finding]]:
-    def finding(steps: Sequence[Step] = (), reports: Sequence[Report] = (), more: Sequence[Problem] = ()) -> Finding:
+    def finding(steps: Sequence[Step] = (), groups: Sequence[GroupPlan] = (), more: Sequence[Problem] = ()) -> Finding:
         of_steps = [result.outcome.problems.get(step) for step in steps if result.outcome]
-        of_reports = [problem for report in reports for problem in result.problems_of(report)]
-        if problem := next(filter(None, (*of_reports, *of_steps, *more)), None):
+        of_groups = [problem for group in groups for problem in result.problems_of(group)]
+        if problem := next(filter(None, (*of_groups, *of_steps, *more)), None):
             return "False", problem.reason, problem.message
         if deleting:
             return "False", "Deleting" if steps else "Deleted", _progress(steps, ())
-        if steps or not all(report.settled for report in reports):
-            return "False", "Progressing", _progress(steps, reports)
+        if steps or not all(group.settled for group in groups):
+            return "False", "Progressing", _progress(steps, groups)
         return "True", "Succeeded", ""
 
-    pending, decision = [*result.pending, *result.drift], result.decision
+    pending, machines = [*result.pending, *result.drift], result.plan and result.plan.machines
     for service in SERVICES:
         yield service.condition, finding([step for step in pending if step.kind in (service.kind, *service.children)])
-    if not (decision and decision.control_plane and decision.cluster_wide and result.situation):
+    if not (machines and machines.control_plane and result.observed):
         return
     lost_api = [result.api_problem] if result.api_problem else []
-    members = {resource_id for member in decision.roster.members for resource_id in (member.vm, member.nic)}
-    of_members = [step for step in pending if step.id in members or step.id.parent in members]
-    yield "ControlPlaneReady", finding(of_members, [decision.control_plane], lost_api)
-    pools = {*decision.pools, *(each for member in decision.roster.workers for each in (member.vm, member.nic))}
-    of_pools = [step for step in pending if step.id in pools or step.id.parent in pools]
-    yield "NodePoolsReady", finding(of_pools, [*decision.pools.values(), decision.cluster_wide], lost_api)
+    of_nodes, vms = [*lost_api, *result.node_problems], machines.desired.vms
+
+    def steps_of(ids: Set[ResourceId]) -> list[Step]:
+        return [step for step in pending if step.id in ids or step.id.parent in ids]
+
+    members = {part for vm in machines.desired.control_plane for part in (vm.id, vm.nic)}
+    yield "ControlPlaneReady", finding(steps_of(members), [machines.control_plane], of_nodes)
+    pools = {*machines.pools, *(part for vm in vms for part in (vm.id, vm.nic))} - members
+    yield "NodePoolsReady", finding(steps_of(pools), [*machines.pools.values(), machines.others], of_nodes)
     waiting: Finding = ("False", "Progressing", "waiting for the control plane")
-    yield "AddonsReady", finding(more=[*lost_api, *result.addon_problems]) if result.situation.initialised else waiting
+    yield "AddonsReady", finding(more=[*lost_api, *result.addon_problems]) if result.observed.initialized else waiting
 
 
 def _all_is_well(result: Result) -> str:
-    if not (result.situation and result.situation.workload):
+    if not (result.observed and result.observed.workload):
         return "Azure matches the spec."
     message = "Azure matches the spec, the API answers, and every node has joined."
-    if any(node.lacks_plugin for node in result.situation.nodes.values()):
+    if any(node.lacks_plugin for node in result.observed.nodes.values()):
         return f"{message} The nodes run no pods until you install a network plugin."
     return message
 
 
-def _progress(steps: Sequence[Step], reports: Sequence[Report]) -> str:
+def _progress(steps: Sequence[Step], groups: Sequence[GroupPlan]) -> str:
     active = [step for step in steps if not step.blocked_by] or steps
     lines = [
         f"{step.id.label} waits for {listed(step.blocked_by)}"
@@ -91,5 +95,7 @@ def _progress(steps: Sequence[Step], reports: Sequence[Report]) -> str:
         else _NOTES.get(step.action, "{0} {1}").format(step.id.label, step.detail)
         for step in active
     ]
-    lines += [f"{doing.node}: {doing.step}" for report in reports for doing in report.doing]
-    return some(lines, "; ") or ("waiting for nodes" if reports else "")
+    plans = [plan for group in groups for plan in group.machines]
+    lines += [": ".join(filter(None, (plan.name, plan.step, plan.blocked_by))) for plan in plans]
+    lines += dict.fromkeys(group.waiting_for for group in groups if group.waiting_for and not group.settled)
+    return some(lines, "; ") or ("waiting for nodes" if groups else "")

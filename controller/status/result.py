@@ -11,9 +11,11 @@ from controller.engine.execute import Outcome
 from controller.engine.plan import Action, Step
 from controller.engine.tracker import Operation
 from controller.engine.words import describe
-from controller.lifecycle.decision import Decision
-from controller.lifecycle.situation import Report, Situation
-from controller.services.scale_sets import RUN_SHAPE
+from controller.machines.observed import ObservedState
+from controller.machines.plan import GroupPlan
+from controller.machines.state import ClusterState
+from controller.planning import ClusterPlan
+from controller.planning.drift import is_routine
 
 
 @dataclass
@@ -22,37 +24,50 @@ class Result:
 
     paused: str = ""
     """Why, if it is."""
-    repairs: int = 0
     problem: Problem | None = None
     """What ended the pass early."""
-    situation: Situation | None = None
-    decision: Decision | None = None
+    observed: ObservedState | None = None
+    plan: ClusterPlan | None = None
+    saved: ClusterState | None = None
     kubeconfig_expiry: float = math.inf
     api_problem: Problem | None = None
+    node_problems: list[Problem] = field(default_factory=list)
     addon_problems: list[Problem] = field(default_factory=list)
     blocked: dict[str, str] = field(default_factory=dict)
     """By Node: why it cannot be drained."""
     acted: bool = False
-    """Something was changed in the workload cluster."""
-    drift: list[Step] = field(default_factory=list)
-    """Repairs that driftPolicy Report holds back."""
+    """A membership has changed, or something in the workload cluster."""
     outcome: Outcome | None = None
     operations: list[Operation] = field(default_factory=list)
     retry_at: float | None = None
 
     @property
-    def reports(self) -> list[Report]:
-        return self.decision.reports if self.decision else []
+    def groups(self) -> list[GroupPlan]:
+        return self.plan.machines.groups if self.plan else []
 
-    def problems_of(self, report: Report) -> list[Problem]:
-        blocked = (doing.node for doing in report.doing if doing.node in self.blocked)
-        return [*report.problems, *(Problem("DrainBlocked", f"{node}: {self.blocked[node]}") for node in blocked)]
+    @property
+    def drift(self) -> list[Step]:
+        """Repairs that driftPolicy Report holds back."""
+        return list(self.plan.drift) if self.plan else []
+
+    @property
+    def repairs(self) -> list[Step]:
+        """The writes that undid someone else's change."""
+        return (
+            [step for step in self.outcome.sent if step.id in self.plan.repairs] if self.outcome and self.plan else []
+        )
+
+    def problems_of(self, group: GroupPlan) -> list[Problem]:
+        blocked = (plan.name for plan in group.machines if plan.name in self.blocked)
+        return [*group.all_problems, *(Problem("DrainBlocked", f"{node}: {self.blocked[node]}") for node in blocked)]
 
     @property
     def problems(self) -> list[Problem]:
         found = [
             self.problem,
-            *(problem for report in self.reports for problem in self.problems_of(report)),
+            *(self.plan.machines.problems if self.plan else ()),
+            *(problem for group in self.groups for problem in self.problems_of(group)),
+            *self.node_problems,
             *(self.outcome.problems.values() if self.outcome else ()),
             *(Problem("Drifted", f"{step.id.label} {what_differs(step)}", True) for step in self.drift),
             self.api_problem,
@@ -69,20 +84,21 @@ class Result:
 
     @property
     def settled(self) -> bool:
-        return not (self.problems or self.pending or self.acted) and all(report.settled for report in self.reports)
+        return not (self.problems or self.pending or self.acted) and all(group.settled for group in self.groups)
 
     @property
     def expiry(self) -> float:
         """Of the first certificate to run out."""
-        if not (self.situation and self.decision):
+        if not (self.observed and self.plan):
             return math.inf
-        return min(self.kubeconfig_expiry, self.decision.expiry, *self.situation.credentials.expiries.values())
+        authorities = self.observed.credentials.expiries.values()
+        return min(self.kubeconfig_expiry, self.plan.machines.certificate_expiry, *authorities)
 
 
-def is_routine(step: Step) -> bool:
-    """Whether all that a write brings is a new join token."""
-    same_template = (str(c.old).partition(".")[0] == str(c.new).partition(".")[0] for c in step.changes)
-    return not step.detail and {change.shape for change in step.changes} == {RUN_SHAPE} and all(same_template)
+def what_changed(step: Step) -> str:
+    if step.action is Action.UPDATE:
+        return describe(step.changes) or f"was written again, as its state was {step.detail}"
+    return "was made" if step.action is Action.CREATE else "was removed"
 
 
 def what_differs(step: Step) -> str:

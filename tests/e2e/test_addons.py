@@ -7,14 +7,11 @@ import yaml
 
 from controller.api.validation import parse_cluster
 from controller.bootstrap.addons import built_in
+from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.credentials import Credentials
-from controller.engine.model import Snapshot
-from controller.lifecycle.catalog import ASSUMED
-from controller.lifecycle.decision import decide
-from controller.lifecycle.situation import Situation
 from controller.sandbox.binaries import kubernetes_programs
 from controller.sandbox.processes import output_of
-from controller.upkeep.nodes import config_map
+from controller.workload.nodes import config_map
 from tests.support.cluster import condition
 from tests.support.examples import example
 
@@ -43,7 +40,7 @@ NAMESPACES = "".join(
 async def test_a_real_api_server_accepts_the_built_in_add_ons(sandbox, name):
     inside = {"serviceCIDRs": ["10.0.0.0/24"], "dnsServiceIP": "10.0.0.53"}
     cluster = parse_cluster(example(name, kubernetes=inside, networkSpec={"vnet": {"cidrBlocks": ["10.8.0.0/16"]}}))
-    addons = built_in(decide(Situation(cluster, Snapshot(), ASSUMED, Credentials(""))).addon_config)
+    addons = built_in(BootstrapConfig(cluster, cluster.groups[0], cluster.kubernetes.release, Credentials("")))
     objects = [each for objects in addons.values() for each in objects]
     arguments = ("apply", "--server-side", "--dry-run=server", "--warnings-as-errors", "-f=-")
     assert len((await sandbox.kubectl(*arguments, stdin=yaml.safe_dump_all(objects))).splitlines()) == len(objects) > 15
@@ -110,16 +107,18 @@ async def test_without_the_metadata_service_the_controller_sets_up_nodes(cluster
     assert all("/resourceGroups/demo/" in node["spec"]["providerID"] for node in (await workload.nodes()).values())
 
 
-@pytest.mark.parametrize("name", ["azurecluster-addons", "azurecluster-machines"])
-@pytest.mark.sampled
-async def test_a_damaged_record_is_named_and_made_again_once_deleted(cluster, azure, name):
+async def test_a_damaged_inventory_is_named_and_a_damaged_record_of_machines_is_written_again(cluster, azure):
     await cluster.converge(**SMALL)
-    workload, path = await cluster.workload(), f"/api/v1/namespaces/kube-system/configmaps/{name}"
-    machines = azure.all("vm")
-    await workload.apply(path, config_map(name, {"record": "{", "objects": "{"}))
+    workload, machines = await cluster.workload(), azure.all("vm")
+    inventory, record = (f"/api/v1/namespaces/kube-system/configmaps/azurecluster-{n}" for n in ("addons", "machines"))
+    before = (await workload.get(record))["data"]
+    for path in (inventory, record):
+        await workload.apply(path, config_map(path.rpartition("/")[2], {"record": "{", "objects": "{"}))
     await cluster.one_pass()
-    await cluster.wait(lambda status: f"kube-system/{name} is damaged" in json.dumps(status))
-    await workload.delete(path)
+    await cluster.stalled("AddonFailed", "kube-system/azurecluster-addons is damaged")
+    await cluster.condition("ControlPlaneReady")
+    assert (await workload.get(record))["data"] == before
+    await workload.delete(inventory)
     await cluster.ready()
-    assert await workload.get(path)
+    assert await workload.get(inventory)
     assert azure.all("vm") == machines

@@ -131,9 +131,10 @@ async def test_changes_that_would_break_the_cluster_are_refused(cluster, azure):
     await cluster.converge(controlPlane={"count": 1}, nodePools=None)
     with pytest.raises(KubeError, match=r"encryptionAtRest.*cannot change"):
         await cluster.apply(kubernetes={"encryptionAtRest": True})
+    with pytest.raises(KubeError, match=r"spec.kubernetes.version.*minor version"):
+        await cluster.apply(kubernetes={"version": "1.36.0"})
     azure.forget_calls()
     for kubernetes, message in (
-        ({"version": "1.36.0"}, "spec.kubernetes.version: 1.36.0 skips a minor version from 1.34.3; go to 1.35 first"),
         (OLD, "spec.kubernetes.version: cannot go back to 1.33.4"),
         (NEW | {"dnsServiceIP": "10.96.0.53"}, "spec.kubernetes.dnsServiceIP: cannot change"),
     ):

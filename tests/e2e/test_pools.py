@@ -189,13 +189,14 @@ async def test_one_node_that_stays_down_is_replaced_and_many_are_not(own_cluster
 
 
 @pytest.mark.sampled
-async def test_nothing_is_replaced_while_the_api_cannot_be_reached(cluster, azure):
+async def test_a_stopped_control_plane_is_named_and_nothing_is_replaced_meanwhile(cluster, azure):
     await cluster.converge(**SMALL)
     first = azure.cloud.find(azure.all("vm")[0]["id"])
     azure.cloud.power(first, "stopped")
     azure.forget_calls()
     await cluster.apply(nodePools=[pool(count=1)], additionalTags={"team": "a"})
-    await cluster.condition("Ready", "False", "APIUnreachable")
+    message = await cluster.stalled("ControlPlaneStopped", "demo-control-plane-0 is stopped")
+    assert f"az vm start --ids {first.id}" in message
     await cluster.condition("LoadBalancersReady")
     assert azure.get(azure.id("lb", "demo-public-lb"))["tags"]["team"] == "a"
     assert not azure.writes("demo-workers")

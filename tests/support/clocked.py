@@ -11,7 +11,7 @@ from controller.clients.kube import Kube
 from controller.clients.management import Management
 from controller.clients.settings import Settings
 from controller.clients.workload import Workloads
-from controller.lifecycle.situation import Deadlines
+from controller.machines.observed import Deadlines
 from controller.reconcile import Context
 from controller.runtime.scheduler import Scheduler
 

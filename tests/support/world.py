@@ -1,217 +1,373 @@
-"""A small model of Azure, kubeadm and etcd, on which the lifecycle's decisions are played out one effect at a time.
+"""A small model of Azure, kubeadm and etcd, on which what is planned for machines is played out one effect at a time.
 
 It asserts, as each effect is applied, what must hold of our own actions.
 """
 
-import json
+import asyncio
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import lru_cache
 from itertools import count
+from types import MappingProxyType
 
-from controller.api import names
-from controller.api.validation import parse_cluster
+from controller.api import names, stored
 from controller.bootstrap.credentials import Credentials
+from controller.engine.execute import Outcome
+from controller.engine.ids import ResourceId
 from controller.engine.model import AtLeast, Observed, Snapshot
 from controller.engine.ownership import OWNER_TAG
-from controller.lifecycle import workload as w
-from controller.lifecycle.catalog import ASSUMED
-from controller.lifecycle.control_plane import has_been_initialised
-from controller.lifecycle.decision import decide
-from controller.lifecycle.situation import Situation
+from controller.machines import plan as actions
+from controller.machines.catalog import ASSUMED
+from controller.machines.node import Node, Pod, Workload
+from controller.machines.observed import ResourceMeta
+from controller.machines.state import Reason
+from controller.observe import Observer
+from controller.planning import ClusterPlan
+from controller.planning.machines import plan_machines
 from controller.services import kind_of
+from controller.status import next_status
+from controller.status.result import Result
 
 FAILED_STEP = {"statuses": [{"message": "azurecluster: step kubeadm failed"}]}
+SIZES = ("Standard_D2s_v5", "Standard_D4s_v5")
+CATALOG = replace(ASSUMED, sizes={size.lower(): ASSUMED.size(size) for size in SIZES}, offers_any_size=False)
+KUBEADM_GIVES_UP = 900
+_LOOP = asyncio.new_event_loop()
 
 
-@lru_cache(maxsize=4)
-def _parsed(manifest):
-    return parse_cluster(json.loads(manifest))
+class _Keys(Credentials):
+    fingerprints = MappingProxyType({"ca": "any"})
 
 
-@dataclass
+KEYS = _Keys("")
+
+
+@dataclass(eq=False)
 class Box:
     """A VM, or a scale set's instance."""
 
-    id: object
+    id: ResourceId
     name: str
     template: str
     size: str
     created: float
-    uid: int
+    uid: str
+    pool: str | None = None
     zone: str | None = None
     tags: dict = field(default_factory=dict)
     state: str = "Creating"
     running: bool = True
-    in_pool: bool = True
+    in_load_balancer: bool = True
     script: str | None = None
     started: float = 0
-    command: object = None
-    output: str = ""
+    tasks: dict = field(default_factory=dict)
+    """By each Run Command's id: what was asked, and what it has printed."""
+
+    @property
+    def is_instance(self):
+        return self.id.is_a(names.INSTANCES)
 
 
 class World:
     def __init__(self, manifest):
-        self.manifest, self.now, self.uids = manifest, 1_800_000_000.0, count()
-        self.vms, self.instances, self.nodes, self.etcd = {}, {}, {}, set()
-        self.scale_set = self.record = self.decision = None
-        self.tokens, self.initialised, self.replace = set(), False, ""
-
-    @property
-    def cluster(self):
-        return _parsed(json.dumps(self.manifest))
-
-    def has_quorum(self, without=()):
-        alive = [name for name in self.etcd if name in self.vms and self.vms[name].running and name not in without]
-        return len(alive) > len(self.etcd) // 2
-
-    def effects(self):
-        """What one pass would do, in its order. The process may die after any of them."""
-        cluster = self.cluster
-        snapshot = Snapshot().plus(self._observed(cluster))
-        self.initialised |= has_been_initialised(cluster, snapshot)
-        seen = w.Workload(dict(self.nodes), self.record, frozenset(self.tokens))
-        workload = seen if self.initialised and self.has_quorum() else None
-        situation = Situation(cluster, snapshot, ASSUMED, Credentials(""), self.now, self.initialised, workload)
-        self.decision = decide(replace(situation, replace=self.replace))
-        roster = self.decision.roster
-        yield from (lambda action=action: self._act(action) for action in self.decision.actions)
-        yield from (lambda member=member: self._member(member, cluster) for member in roster.members)
-        wanted = {member.vm.name for member in roster.members}
-        yield from (lambda vm=vm: self._delete(vm) for name, vm in list(self.vms.items()) if name not in wanted)
-        yield from (lambda command=command: self._command(command) for command in roster.commands)
-        yield from (lambda pool=pool: self._pool(pool) for pool in roster.pools)
-        yield from (lambda gone=gone: self._retire(gone) for gone in roster.retired)
-
-    def _act(self, action):
-        match action:
-            case w.Cordon(name, since):
-                self.nodes[name] = replace(self.nodes[name], retiring_since=since)
-            case w.Evict(name, _):
-                stuck = () if self.nodes[name].up else (w.Pod("default", "app", terminating=True),)
-                self.nodes[name] = replace(self.nodes[name], pods=stuck)
-            case w.DeleteNode(name):
-                assert name not in {box.name for box in self.boxes}, "a Node was deleted while its machine exists"
-                del self.nodes[name]
-            case w.PublishToken(token):
-                self.tokens.add(token.id)
-            case w.SaveRecord(record):
-                self.record = record
-
-    def _member(self, member, cluster):
-        name = member.vm.name
-        if not (vm := self.vms.get(name)):
-            size, template = member.template.spec.vm_size, member.template.config.hash
-            self.vms[name] = Box(
-                member.vm, name, template, size, self.now, next(self.uids), member.zone, dict(member.stamp)
-            )
-            assert member.slot <= cluster.spec.control_plane.count, "more than one machine of surge"
-            return
-        vm.in_pool = member.serving
-        if member.bootstrap and vm.state == "Succeeded" and vm.script is None:
-            assert not [other for other in self.vms.values() if other.script == "Creating" and self._may_join(other)]
-            vm.script, vm.started = "Creating", member.bootstrap.started
-
-    def _may_join(self, vm):
-        seat = self.record and self.record.seats.get(vm.name)
-        return vm.state != "Deleting" and (not seat or seat.state == "joining")
-
-    def _delete(self, box):
-        if box.state != "Deleting":
-            if node := self.nodes.get(box.name):
-                drained = node.retiring_since is not None and all(pod.terminating for pod in node.pods)
-                assert drained or not self.initialised, f"{box.name} was deleted undrained"
-            assert box.name not in self.etcd or not self.initialised, f"{box.name} was deleted while in etcd"
-            box.state = "Deleting"
-
-    def _retire(self, gone):
-        if gone.is_a(names.RUN_COMMANDS):
-            host = self.vms[gone.parent.name]
-            assert all(seat.state != "leaving" for seat in self.record.seats.values()), "its result was still needed"
-            host.command, host.output = None, ""
-        else:
-            self._delete(self.instances[gone.name])
-
-    def _command(self, command):
-        if not command.frozen:
-            self.vms[command.id.parent.name].command, self.vms[command.id.parent.name].output = command, ""
-
-    def _pool(self, pool):
-        if any(box.state == "Creating" for box in self.instances.values()):
-            return
-        wanted = pool.capacity.value if isinstance(pool.capacity, AtLeast) or not self.scale_set else 0
-        self.scale_set = pool
-        while len(self.instances) < wanted:
-            number = str(next(self.uids))
-            instance = pool.id.child("virtualMachines", number)
-            self.instances[number] = Box(instance, f"node-{number}", pool.template.config.hash, "", self.now, number)
-            size = self.decision.pools[pool.id].desired
-            assert len(self.instances) <= size + pool.spec.rollout.max_surge, "the surge is past its bound"
+        self.now, self.serials = 1_800_000_000.0, count()
+        self.resource = manifest | {"metadata": {**manifest["metadata"], "uid": "first", "generation": 1}}
+        self.machines, self.copies, self.scale_sets, self.nodes, self.tokens = {}, {}, {}, {}, set()
+        self.etcd = {}
+        """Each member's machine, by the member's name."""
+        self.saved = self.record = self.observed = self.plan = None
+        self.initialized, self.reachable, self.replaced_on_request = False, True, set()
 
     @property
     def boxes(self):
-        return [*self.vms.values(), *self.instances.values()]
+        return list(self.machines.values())
+
+    @property
+    def control_plane(self):
+        return [box for box in self.boxes if not box.pool]
+
+    def edit(self, spec):
+        self.resource["spec"] = spec
+        self.resource["metadata"]["generation"] += 1
+
+    def ask_to_replace(self, name):
+        annotations = self.resource["metadata"].setdefault("annotations", {})
+        if annotations.get(names.REPLACE_ANNOTATION) != name:
+            annotations[names.REPLACE_ANNOTATION], self.replaced_on_request = name, set()
+
+    def has_quorum(self, without=()):
+        return sum(box.running and box not in without for box in self.etcd.values()) > len(self.etcd) // 2
+
+    def effects(self):
+        """What one reconcile would do, in its order. The process may die after any of them."""
+        view = _View(self)
+        observer = Observer(view.itself, view.catalog, view, lambda: self.now, set(), ResourceMeta.of(self.resource))
+        self.observed = _LOOP.run_until_complete(observer.observe_resource(self.resource))
+        plan = self.plan = plan_machines(self.observed)
+        desired = plan.desired
+        assert not {*desired.deletions, *(vm.id for vm in desired.vms)} & self.copies.keys(), "a copy was touched"
+        return [
+            *([lambda: self._save(plan.state)] if plan.state else ()),
+            *(lambda action=action: self._act(action) for action in plan.actions),
+            *(lambda vm=vm: self._write_vm(vm) for vm in desired.vms),
+            *(lambda gone=gone: self._delete(*gone) for gone in desired.deletions.items()),
+            *(lambda task=task: self._start_task(task) for task in desired.tasks),
+            *(lambda scale_set=scale_set: self._write_scale_set(scale_set) for scale_set in desired.scale_sets),
+            self._write_status,
+        ]
+
+    def _save(self, state):
+        serving = [box for box in self.etcd.values() if self._serves(box) and box.script == "Succeeded"]
+        before = self.observed.own_state.members if self.observed.own_state else {}
+        leaving = {uid for uid, member in state.members.items() if member.state in ("leaving", "left")}
+        for box in serving:
+            if box.uid in leaving and box.uid in before and before[box.uid].state == "member":
+                staying = [other for other in serving if other.uid not in leaving]
+                assert len(staying) >= self.plan.control_plane.desired, f"{box.name} left too few members serving"
+        self.saved = state
+
+    def _serves(self, box):
+        node = self.nodes.get(box.name)
+        return bool(box.running and box.state != "Deleting" and node and node.ready and node.cordoned_at is None)
+
+    def _act(self, action):
+        match action:
+            case actions.Cordon(name, since):
+                self._check_capacity(next(box for box in self.boxes if box.name == name))
+                self.nodes[name] = replace(self.nodes[name], cordoned_at=since)
+            case actions.Uncordon(name):
+                self.nodes[name] = replace(self.nodes[name], cordoned_at=None)
+            case actions.Evict(name, _):
+                stuck = () if self.nodes[name].ready else (Pod("default", "app", grace_ends=self.now),)
+                self.nodes[name] = replace(self.nodes[name], pods=stuck)
+            case actions.DeleteNode(name):
+                assert name not in {box.name for box in self.boxes}, "a Node was deleted while its machine exists"
+                del self.nodes[name]
+            case actions.PublishToken(token):
+                self.tokens.add(token.id)
+            case actions.SaveRecord(record):
+                self.record = record
+
+    def _check_capacity(self, box):
+        def serving(pool):
+            return sum(self._serves(each) and each.script == "Succeeded" for each in self.boxes if each.pool == pool)
+
+        if not (box.pool and self._serves(box) and box.script == "Succeeded"):
+            return
+        cluster = self.observed.cluster
+        pools = {pool.name: pool for pool in cluster.spec.node_pools}
+        if pool := pools.get(box.pool):
+            size = self.plan.pools[cluster.pool_id(pool)].desired if pool.autoscaling else pool.count
+            assert serving(box.pool) - 1 >= size - pool.rollout.max_unavailable, f"{box.pool} fell under its size"
+        elif box.uid != self.saved.replace.uid:
+            cordoned = {name: sum(b.pool == name and self._is_cordoned(b) for b in self.boxes) for name in pools}
+            short = [n for n, each in pools.items() if not each.autoscaling and serving(n) + cordoned[n] < each.count]
+            assert not short, f"{box.pool} was drained before {short} was ready"
+
+    def _is_cordoned(self, box):
+        return box.name in self.nodes and self.nodes[box.name].cordoned_at is not None
+
+    def _write_vm(self, vm):
+        spec, pool = vm.template.spec, vm.tags.get(names.POOL_TAG)
+        if not (box := self.machines.get(vm.id)):
+            assert pool or vm.ordinal <= spec.count, "more than one machine of surge"
+            made = (vm.id, vm.id.name, vm.template.config.hash, spec.vm_size, self.now, f"uid-{next(self.serials)}")
+            self.machines[vm.id] = Box(*made, pool, vm.zone, dict(vm.tags))
+            return
+        box.in_load_balancer, box.tags = vm.serving, box.tags if vm.frozen else dict(vm.tags)
+        if vm.script and box.state == "Succeeded" and box.script is None:
+            joining = [other.name for other in self.control_plane if self._may_join(other)]
+            assert pool or not joining, f"{box.name} was let in while {joining} joined"
+            box.script, box.started = "Creating", vm.script.started
+
+    def _may_join(self, box):
+        return box.script == "Creating" and box.state != "Deleting" and self.now < box.started + KUBEADM_GIVES_UP
+
+    def _delete(self, gone, uid):
+        if gone.is_a(names.RUN_COMMANDS):
+            assert all(each.state != "leaving" for each in self.saved.members.values()), "its result was still needed"
+            del self.machines[gone.parent].tasks[gone]
+        elif gone.is_a(names.SCALE_SETS):
+            assert not [box for box in self.boxes if gone.contains(box.id)], "a scale set was deleted with instances"
+            del self.scale_sets[gone]
+        elif (box := self.machines[gone]).state != "Deleting":
+            assert uid == box.uid
+            self._check_deletion(box)
+            box.state = "Deleting"
+
+    def _check_deletion(self, box):
+        (cause,) = (p.cause for group in self.plan.groups for p in group.machines if p.name == box.name)
+        if cause and cause.reason is Reason.REQUESTED and self.saved.replace.uid == box.uid:
+            self.replaced_on_request.add(box.uid)
+            assert len(self.replaced_on_request) == 1, "one request replaced two machines"
+        if not self.initialized:
+            return
+        if node := self.nodes.get(box.name):
+            drained = node.cordoned_at is not None and all(pod.terminating for pod in node.pods)
+            assert drained, f"{box.name} was deleted undrained"
+        assert box not in self.etcd.values(), f"{box.name} was deleted while in etcd"
+        assert box.pool or not self._may_join(box), f"{box.name} was deleted while it might join etcd"
+        peers = [each for each in self.boxes if box.pool and each.pool == box.pool and each.state != "Deleting"]
+        down = [each for each in peers if (n := self.nodes.get(each.name)) and not n.ready and not n.new]
+        is_kept = any(pool.name == box.pool and pool.count for pool in self.observed.cluster.spec.node_pools)
+        if box in down and is_kept and cause.reason is not Reason.REQUESTED:
+            assert len(down) <= max(1, 0.4 * len(self._observed_peers(box))), f"{box.name} went while repair was held"
+
+    def _observed_peers(self, box):
+        pool = next(pool for pool in self.observed.inventory.pools.values() if box.id in {m.id for m in pool.machines})
+        return [machine for machine in pool.machines if not machine.deleting]
+
+    def _start_task(self, task):
+        if not task.frozen:
+            self.machines[task.id.parent].tasks[task.id] = (task, "")
+
+    def _write_scale_set(self, scale_set):
+        def instances():
+            return [box for box in self.boxes if scale_set.id.contains(box.id)]
+
+        if any(box.state == "Creating" for box in instances()):
+            return
+        is_new, spec = scale_set.id not in self.scale_sets, scale_set.spec
+        self.scale_sets[scale_set.id] = scale_set
+        while len(instances()) < (scale_set.capacity.value if is_new or isinstance(scale_set.capacity, AtLeast) else 0):
+            number = next(self.serials)
+            instance, template = scale_set.id.child("virtualMachines", str(number)), scale_set.template.config.hash
+            made = (instance, f"node-{number}", template, spec.vm_size, self.now, f"uid-{number}", spec.name)
+            self.machines[instance] = Box(*made)
+            most = self.plan.pools[scale_set.id].desired + spec.rollout.max_surge
+            assert len(instances()) <= most, "the surge is past its bound"
+
+    def _write_status(self):
+        plan = ClusterPlan(self.plan, (), None, {}, frozenset(), (), frozenset())
+        result = Result(observed=self.observed, plan=plan, saved=self.plan.state, outcome=Outcome())
+        status = self.resource["status"] = next_status(self.resource, result, self.now)
+        if self.observed.workload and not result.settled:
+            assert status["conditions"][0]["message"] not in ("", "waiting for nodes"), "a wait has no reason in status"
+            planned = {each.name: each for group in self.plan.groups for each in group.machines}
+            is_whole = not any("etcd's" in each.step or each.phase == "Joining" for each in planned.values())
+            for machine in self.observed.inventory.machines:
+                waits = machine.cordoned or not machine.ready
+                assert machine.name in planned or not waits or not (is_whole or (machine.node and machine.node.pool))
 
     def progress(self, box, succeeds=True):
         """The next thing that happens on one machine."""
         if box.state == "Deleting":
             self.vanish(box)
-        elif box.command and not box.output:
-            self._remove_members(box, *box.command.arguments)
-        elif box.name not in self.vms:
-            token = self.scale_set.token.id in self.tokens
-            if box.state == "Creating" and box.running and token and self.has_quorum():
-                box.state = "Succeeded" if succeeds else "Failed"
-                self._register(box, "workers", succeeds)
+        elif task := next((task for task, output in box.tasks.values() if not output), None):
+            box.tasks[task.id] = (task, self._maintain(box, *task.arguments))
+        elif box.is_instance:
+            if box.state == "Creating" and self._join_pool(
+                box, self.scale_sets[box.id.parent].template.token, succeeds
+            ):
+                box.state = box.script
         elif box.state == "Creating":
             box.state = "Succeeded"
+        elif box.script == "Creating" and box.pool:
+            self._join_pool(box, KEYS.token("default/demo", "pools", self.now), succeeds)
         elif box.script == "Creating" and box.running:
             self._kubeadm(box, succeeds)
 
-    def _kubeadm(self, vm, succeeds):
-        if "azurecluster-first" in vm.tags:
-            assert not self.initialised, "init ran twice"
-            self.etcd, self.nodes = {vm.name}, {}
-        elif self._may_join(vm) and all(name in self.vms and self.vms[name].running for name in self.etcd):
-            self.etcd.add(vm.name)
+    def _join_pool(self, box, token, succeeds):
+        if box.running and token.id in self.tokens and self.has_quorum():
+            box.script = "Succeeded" if succeeds else "Failed"
+            self._register(box, succeeds)
+        return box.script in ("Succeeded", "Failed")
+
+    def _kubeadm(self, box, succeeds):
+        if stored.FIRST_TAG in box.tags:
+            assert not self.initialized, "init ran twice"
+            self.etcd, self.nodes = {box.name: box}, {}
+        elif self._may_join(box) and box.name not in self.etcd and all(each.running for each in self.etcd.values()):
+            self.etcd[box.name] = box
         else:
-            vm.script = "Failed"
+            box.script = "Failed"
             return
         # A script may fail after its machine has joined.
-        vm.script = "Succeeded" if succeeds else "Failed"
-        self._register(vm, None, True)
+        box.script = "Succeeded" if succeeds else "Failed"
+        self._register(box, True)
 
-    def _register(self, box, pool, up):
-        node = w.Node(box.name, box.template, pool, str(box.id), None, self.now, up, self.now, new=not up)
-        self.nodes[box.name] = replace(node, pods=(w.Pod("default", "app"),) if up else ())
+    def _register(self, box, ready):
+        node = Node(box.name, box.template, box.pool, str(box.id), None, self.now, ready, self.now, new=not ready)
+        self.nodes[box.name] = replace(node, pods=(Pod("default", "app"),) if ready else ())
 
-    def _remove_members(self, host, task, verb, *going):
-        assert verb == "etcd-remove"
-        staying = self.etcd - set(going)
-        healthy = [name for name in staying if name in self.vms and self.vms[name].running]
-        safe = host.running and self.has_quorum() and len(healthy) > len(staying) // 2
-        if safe:
-            leaving = (self.vms[name] for name in going if name in self.vms and name in self.nodes)
-            assert not any(vm.in_pool and vm.running for vm in leaving), "it left etcd while it took API traffic"
-            self.etcd = staying
-        host.output = f"azurecluster: {task} {'done' if safe else 'failed: no quorum'}"
+    def _maintain(self, host, task, verb, *going):
+        staying = {name: box for name, box in self.etcd.items() if name not in going}
+        if not (host.running and self.has_quorum() and sum(b.running for b in staying.values()) > len(staying) // 2):
+            return f"azurecluster: {task} failed: no quorum"
+        for box in (self.etcd[name] for name in going if name in self.etcd):
+            node = self.nodes.get(box.name)
+            is_serving = box.running and box.in_load_balancer and node and node.ready and box.state != "Deleting"
+            assert not is_serving, "it left etcd while it took API traffic"
+        self.etcd = staying
+        lines = [f"member {name} {'healthy' if box.running else 'unhealthy'}" for name, box in staying.items()]
+        return "".join(f"azurecluster: {line}\n" for line in (*lines, f"{task} done"))
+
+    def set_ready(self, box, ready):
+        if (node := self.nodes.get(box.name)) and node.ready != ready and not node.new:
+            pods = tuple(pod for pod in node.pods if not (ready and pod.terminating))
+            self.nodes[box.name] = replace(node, ready=ready, since=self.now, pods=pods)
 
     def stop(self, box):
         box.running = False
-        if node := self.nodes.get(box.name):
-            self.nodes[box.name] = replace(node, up=False, new=False, since=self.now if node.up else node.since)
+        self.set_ready(box, False)
 
     def vanish(self, box):
         self.stop(box)
-        del (self.vms if box.name in self.vms else self.instances)[box.id.name]
+        del self.machines[box.id]
 
-    def _observed(self, cluster):
+    def copy(self, box, name):
+        """As Azure Backup restores a VM beside its original: with its tags, and its host name."""
+        copy = replace(box, id=box.id.group.resource(names.VIRTUAL_MACHINES, name), uid=f"uid-{next(self.serials)}")
+        if copy.id not in self.machines:
+            self.copies[copy.id] = replace(copy, state="Succeeded", script=None, tasks={})
+
+
+class _View:
+    """The world as the operator reads it. As in Azure, no list shows an extension or a Run Command."""
+
+    def __init__(self, world):
+        self.world, self.bodies = world, {}
+
+    async def itself(self):
+        return self
+
+    async def catalog(self, *_):
+        return CATALOG
+
+    async def state(self):
+        return self.world.saved
+
+    async def says_initialized(self):
+        return self.world.initialized
+
+    async def ensure_credentials(self, cluster):
+        return KEYS
+
+    async def connect(self, *_):
+        world = self.world
+        world.initialized = True
+        answers = world.reachable and world.has_quorum()
+        return Workload(dict(world.nodes), world.record, frozenset(world.tokens)) if answers else None
+
+    async def observe(self, group, kinds, named, owner):
+        balancer = next(each for each in named if each.is_a(names.LOAD_BALANCERS))
+        self.bodies = {each.id: each for each in self._resources(owner, balancer)}
+        return Snapshot({key: each for key, each in self.bodies.items() if each.kind.found_by != "id"})
+
+    async def complete(self, snapshot, more):
+        return snapshot
+
+    async def get(self, kind, resource_id):
+        return self.bodies.get(resource_id)
+
+    with_instance_view = get
+
+    def _resources(self, owner, balancer):
         def observed(resource_id, state="Succeeded", tags=None, envelope=None, **properties):
-            tags = {OWNER_TAG: cluster.owner, **(tags or {})}
+            tags = {OWNER_TAG: owner, **(tags or {})}
             body = {"tags": tags, **(envelope or {}), "properties": {"provisioningState": state, **properties}}
             return Observed(kind_of(resource_id), resource_id, body)
 
-        for box in self.boxes:
+        for box in (*self.world.boxes, *self.world.copies.values()):
             yield observed(
                 box.id,
                 box.state,
@@ -223,16 +379,20 @@ class World:
                 hardwareProfile={"vmSize": box.size},
                 instanceView=FAILED_STEP if box.state == "Failed" else {},
             )
-        for vm in self.vms.values():
-            pools = [cluster.network.api_server_lb.pool.reference()] if vm.in_pool else []
-            yield observed(cluster.group.resource(names.NETWORK_INTERFACES, f"{vm.name}-nic"), pools=pools)
-            if vm.script:
-                view, tags = FAILED_STEP if vm.script == "Failed" else {}, {"azurecluster-started": str(vm.started)}
-                yield observed(names.bootstrap_extension(vm.id), vm.script, tags, instanceView=view)
-            if vm.command:
-                state = "Succeeded" if vm.output else "Creating"
-                yield observed(vm.command.id, state, vm.command.tags, instanceView={"output": vm.output})
-        if pool := self.scale_set:
-            run = {"name": names.BOOTSTRAP_EXTENSION, "properties": {"forceUpdateTag": pool.template.config.hash}}
-            profile = {"extensionProfile": {"extensions": [run]}}
-            yield observed(pool.id, "Succeeded", pool.tags, {"sku": {"name": "any"}}, virtualMachineProfile=profile)
+            if box.is_instance:
+                continue
+            pools = [balancer.child("backendAddressPools", f"{balancer.name}-backendPool").reference()]
+            tags = {names.POOL_TAG: box.pool} if box.pool else {}
+            yield observed(names.nic_of(box.id), tags=tags, pools=pools if box.in_load_balancer else [])
+            if box.script:
+                view, tags = FAILED_STEP if box.script == "Failed" else {}, {stored.STARTED_TAG: str(int(box.started))}
+                yield observed(names.bootstrap_extension(box.id), box.script, tags, instanceView=view)
+            for task, output in box.tasks.values():
+                yield observed(
+                    task.id, "Succeeded" if output else "Creating", task.tags, instanceView={"output": output}
+                )
+        for each in self.world.scale_sets.values():
+            script = {"name": names.BOOTSTRAP_EXTENSION, "properties": {"forceUpdateTag": each.run}}
+            profile = {"extensionProfile": {"extensions": [script]}, "osProfile": {"computerNamePrefix": each.id.name}}
+            sku = {"sku": {"name": each.spec.vm_size}}
+            yield observed(each.id, "Succeeded", each.tags, sku, virtualMachineProfile=profile)

@@ -41,6 +41,23 @@ list_members() {
   return 1
 }
 
+# print_members MEMBER...: one that was added and never started has no name, and goes by its id.
+print_members() {
+  local member name health
+  for member in "$@"; do
+    name=$(field name "$member") health=unhealthy
+    if is_healthy "$(field clientURLs "$member")"; then health=healthy; fi
+    echo "azurecluster: member ${name:-$(field ID "$member")} $health"
+  done
+}
+
+etcd_members() {
+  local members
+  members=$(list_members) || fail "etcd has no quorum, or cannot be reached from $HOSTNAME"
+  # shellcheck disable=SC2086 # One member a line, and none holds a space.
+  print_members $members
+}
+
 stop_api_server() {
   local stopped=/etc/kubernetes/kube-apiserver.yaml.stopped port attempt
   [[ ! -e $manifests/kube-apiserver.yaml ]] || mv "$manifests/kube-apiserver.yaml" "$stopped"
@@ -54,13 +71,16 @@ stop_api_server() {
 # etcd-remove NAME...: also removes a member that was added and never started, which has no name.
 etcd_remove() {
   local members member name url id staying=0 healthy=0 survivor='' survivor_id='' attempt
-  local -a dead=() alive=()
+  local -a dead=() alive=() others=()
   members=$(list_members) || fail "etcd has no quorum, or cannot be reached from $HOSTNAME"
   for member in $members; do
     name=$(field name "$member") url=$(field clientURLs "$member")
     if [[ -z $name || " $* " == *" $name "* ]]; then
       if is_healthy "$url"; then alive+=("$member"); else dead+=("$member"); fi
-    elif [[ $member != *'"isLearner":true'* ]]; then
+      continue
+    fi
+    others+=("$member")
+    if [[ $member != *'"isLearner":true'* ]]; then
       staying=$((staying + 1))
       if is_healthy "$url"; then
         healthy=$((healthy + 1)) survivor=$url survivor_id=$(field ID "$member")
@@ -87,6 +107,7 @@ etcd_remove() {
     done
   done
   echo
+  print_members "${others[@]}"
 }
 
 renew_certificates() {
@@ -98,6 +119,7 @@ renew_certificates() {
 }
 
 case $verb in
+  etcd-members) etcd_members ;;
   etcd-remove) etcd_remove "$@" ;;
   renew-certificates) renew_certificates ;;
   *) fail "there is no verb $verb" ;;

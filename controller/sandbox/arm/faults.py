@@ -125,10 +125,26 @@ class BrokenImage(Fault):
     """The step of the bootstrap that fails. Without one, the machine joins, and is never ready."""
 
 
+class BrokenExtension(Fault):
+    """An extension of this type fails on each machine whose id `path` matches, as one that a policy adds may."""
+
+    kind: Literal["brokenExtension"] = "brokenExtension"
+    type: str
+
+
 class NodeDown(Fault):
     """For the fake tier: the machine runs, but its kubelet is silent."""
 
     kind: Literal["nodeDown"] = "nodeDown"
+
+
+class WorkloadRefusal(Fault):
+    """For the fake tier: its API servers refuse these requests, as an admission webhook or RBAC would."""
+
+    kind: Literal["workloadRefusal"] = "workloadRefusal"
+    request: re.Pattern[str]
+    """Searched for in the request's path. `path` is matched against the id of the machine that answers."""
+    status: int = 403
 
 
 class ClientAddress(Fault):
@@ -139,7 +155,9 @@ class ClientAddress(Fault):
 
 
 _OfRequests = FailRequest | Throttle | FailOperation | HoldOperation | Quota | Policy | ForeignWriter | Reshape | Paging
-AnyFault = _OfRequests | Role | StaleList | Hang | BrokenImage | NodeDown | ClientAddress
+AnyFault = (
+    _OfRequests | Role | StaleList | Hang | BrokenImage | BrokenExtension | NodeDown | WorkloadRefusal | ClientAddress
+)
 PARSER: TypeAdapter[AnyFault] = TypeAdapter(Annotated[AnyFault, Field(discriminator="kind")])
 F = TypeVar("F", bound=Fault)
 

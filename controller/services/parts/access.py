@@ -10,7 +10,7 @@ from controller.api.machines import ControlPlane, NodePool
 from controller.engine.ids import ResourceId
 from controller.engine.model import ABSENT, Body, Later, dig
 from controller.engine.ownership import read_record, short_hash
-from controller.lifecycle.roster import Roster
+from controller.machines.desired import DesiredMachines
 
 CONTRIBUTOR = "b24988ac-6180-42a0-ab88-20f7382dd24c"
 READER = "acdd72a7-3385-48ef-bd42-f606fba81ae7"
@@ -31,8 +31,8 @@ class Grant(NamedTuple):
         return self.scope.resource(names.ROLE_ASSIGNMENTS, str(name))
 
 
-def grants(cluster: Cluster, roster: Roster) -> Iterator[Grant]:
-    holders = [(member.template.spec, member.vm) for member in roster.vms if member.current]
+def grants(cluster: Cluster, desired: DesiredMachines) -> Iterator[Grant]:
+    holders = [(vm.template.spec, vm.id) for vm in desired.vms if vm.current]
     holders += [(pool, cluster.pool_id(pool)) for pool in cluster.spec.node_pools if not pool.on_vms]
     # A shared identity needs no machine, so its roles have spread by the time that one boots.
     holders += [(group, cluster.group) for group in cluster.groups if not _has_own_identity(group)]
@@ -52,12 +52,34 @@ def grants_of(cluster: Cluster, group: ControlPlane | NodePool, machine: Resourc
     if isinstance(group, NodePool):
         return
     # The cloud provider joins what a machine's NIC refers to, and writes routes and rules.
-    for subnet in cluster.network.machine_subnets:
-        for part in (subnet.id.parent, subnet.security_group, subnet.route_table):
-            if part and part.group != cluster.group:
-                yield Grant(principal, NETWORK_CONTRIBUTOR, part)
+    yield from (Grant(principal, NETWORK_CONTRIBUTOR, part) for part in _network_elsewhere(cluster))
     if cluster.vault:
         yield Grant(principal, CRYPTO_USER, cluster.vault)
+
+
+def _network_elsewhere(cluster: Cluster) -> Iterator[ResourceId]:
+    for subnet in cluster.network.machine_subnets:
+        parts = (subnet.id.parent, subnet.security_group, subnet.route_table)
+        yield from (part for part in parts if part and part.group != cluster.group)
+
+
+def scopes_elsewhere(cluster: Cluster) -> set[ResourceId]:
+    """What roles are given on, or inside, in other resource groups."""
+    gateway = cluster.network.appliances.get("gateway")
+    scopes = [
+        *(_network_elsewhere(cluster) if cluster.groups else ()),
+        *([gateway.subnet.id.parent] if gateway else ()),
+    ]
+    return {scope for scope in scopes if scope.group != cluster.group}
+
+
+def principals(cluster: Cluster) -> set[str]:
+    """All that the cluster may give a role to."""
+    holders = (each for each in cluster.built.resources.values() if each.id.group == cluster.group)
+    found = [dig(each.body, "identity", "principalId") for each in holders]
+    found += [cluster.built.value(each, "principalId") for each in (*cluster.identities, cluster.gateway_identity)]
+    found += [group.identity.object_id for group in cluster.groups if group.identity]
+    return {str(principal).lower() for principal in found if principal}
 
 
 def identity_value(cluster: Cluster, group: ControlPlane | NodePool, machine: ResourceId, field: str) -> str | None:
@@ -71,7 +93,9 @@ def identity_value(cluster: Cluster, group: ControlPlane | NodePool, machine: Re
     return (stated.object_id if field == "principalId" else stated.tenant_id) if stated else None
 
 
-def identity(cluster: Cluster, group: ControlPlane | NodePool, machine: ResourceId, current: bool = True) -> Body:
+def identity(
+    cluster: Cluster, group: ControlPlane | NodePool, machine: ResourceId, current: bool = True, reassign: bool = False
+) -> Body:
     """Others' identities stay, as does a system-assigned one, to which anyone may have given roles."""
     observed = cluster.built.get(machine)
     present = dig(observed and observed.body, "identity") or {}
@@ -80,7 +104,8 @@ def identity(cluster: Cluster, group: ControlPlane | NodePool, machine: Resource
     ours = [each for each in assigned if short_hash(f"{ASSIGNED}[{each}]") in recorded]
     wanted = [cluster.identity_of(group)] if current else [each for each in ours if each != cluster.gateway_identity]
     wanted += [cluster.gateway_identity] if isinstance(group, ControlPlane) and cluster.spec.application_gateway else []
-    stated: Body = {str(each): {} for each in wanted if each}
+    # Without the ids that it showed, Azure looks the identity up again.
+    stated: Body = {str(each): dict.fromkeys(("clientId", "principalId") * reassign, ABSENT) for each in wanted if each}
     has = {
         "SystemAssigned": (current and _has_own_identity(group)) or present.get("principalId"),
         "UserAssigned": stated or len(assigned) > len(ours),

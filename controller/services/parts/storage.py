@@ -8,8 +8,8 @@ from controller.api.machines import ControlPlane
 from controller.engine.ids import ResourceId
 from controller.engine.model import ABSENT, Body, Initially
 from controller.engine.ownership import short_hash
-from controller.lifecycle.catalog import Size
-from controller.lifecycle.roster import Template
+from controller.machines.catalog import Size
+from controller.machines.template import MachineTemplate
 
 _IMAGE_FIELDS = ("publisher", "offer", "sku", "version", "id", "communityGalleryImageId")
 
@@ -22,14 +22,14 @@ def default_image(size: Size, windows: bool = False) -> MarketplaceImage:
     return MarketplaceImage(publisher="Canonical", offer="ubuntu-24_04-lts", sku=sku)
 
 
-def purchase_plan(template: Template) -> object:
+def purchase_plan(template: MachineTemplate) -> object:
     image = template.spec.image
     listed = image and image.marketplace and image.marketplace.third_party_image and image.marketplace
     plan = listed or (image and image.compute_gallery and image.compute_gallery.plan)
     return {"publisher": plan.publisher, "product": plan.offer, "name": plan.sku} if plan else ABSENT
 
 
-def storage_profile(template: Template, vm: ResourceId | None = None) -> Body:
+def storage_profile(template: MachineTemplate, vm: ResourceId | None = None) -> Body:
     """`vm` names the disks, and has them deleted with it. A scale set does both by itself."""
     machine, data_disks = template.spec, list(template.spec.data_disks)
     usual_type = "Premium_LRS" if template.size.premium_disks else "StandardSSD_LRS"
@@ -71,7 +71,7 @@ def storage_profile(template: Template, vm: ResourceId | None = None) -> Body:
     }
 
 
-def _image(template: Template) -> Body:
+def _image(template: MachineTemplate) -> Body:
     image, subscription = template.spec.image, template.config.cluster.spec.subscription_id
     if image and image.id:
         return {"id": image.id}
@@ -86,7 +86,7 @@ def _image(template: Template) -> Body:
     return (found if gallery.version == "latest" else found.child("versions", gallery.version)).reference()
 
 
-def _blob(template: Template, vm: ResourceId, suffix: str) -> str:
+def _blob(template: MachineTemplate, vm: ResourceId, suffix: str) -> str:
     """A VM leaves its blobs behind. Its account goes with it, and if a successor gets there first, the names differ."""
     account = template.config.cluster.built.value(names.storage_account(vm), "primaryEndpoints", "blob")
     return f"{account}vhds/{suffix}-{short_hash(str(template.made_at))}.vhd"

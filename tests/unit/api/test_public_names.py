@@ -21,7 +21,7 @@ def described(value):
 @pytest.mark.parametrize("path", RELEASED)
 def test_released_names_stay_public_and_keep_their_signatures(path):
     module = import_module(path)
-    public = getattr(module, "__all__", vars(module)) if path == "controller.api.status" else module.__all__
+    public = module.__all__
     assert RELEASED[path].keys() <= set(public)
     assert all(hasattr(module, name) for name in public)
     for name, released in RELEASED[path].items():

@@ -5,10 +5,9 @@ import pytest
 from controller.api.validation import parse_cluster
 from controller.bootstrap.credentials import Credentials
 from controller.cli.render import offline_plan
-from controller.lifecycle.catalog import ASSUMED
-from controller.lifecycle.commands import command_id
-from controller.lifecycle.control_plane import vm_id
-from controller.lifecycle.roster import Command, Roster
+from controller.machines.backends.control_plane import task_id, vm_id
+from controller.machines.catalog import ASSUMED
+from controller.machines.desired import DesiredGroup, DesiredMachines, DesiredTask
 from controller.services import KINDS, run_commands
 from controller.services.scale_sets import INSTANCE
 from tests.support.examples import EXAMPLES, example, node_rules, rule
@@ -44,8 +43,8 @@ def test_every_body_of_every_kind_fits_the_sdks_models():
         body for resources in (built(**unusual), *(built(p.stem) for p in EXAMPLES)) for body in resources.values()
     ]
     cluster = parse_cluster(example())
-    command = Command(command_id(cluster, vm_id(cluster, "a"), "verb"), ("task", "etcd-remove"), {}, frozen=False)
-    (run,) = run_commands.build(cluster, Roster(ASSUMED, Credentials(""), commands=[command]))
+    command = DesiredTask(task_id(cluster, vm_id(cluster, "a"), "verb"), ("task", "etcd-remove"), {}, frozen=False)
+    (run,) = run_commands.build(cluster, DesiredMachines(ASSUMED, Credentials(""), (DesiredGroup(tasks=(command,)),)))
     bodies.append((run.kind.type, json.loads(json.dumps(run.body))))
     assert {arm_type for arm_type, _ in bodies} == {kind.type for kind in KINDS if kind is not INSTANCE}
     assert [found for body in bodies for found in mismatches(*body)] == [

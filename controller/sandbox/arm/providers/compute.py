@@ -199,7 +199,7 @@ def identity_links(stored: Stored) -> Iterator[Link]:
     return (Link(stored.id, path) for path in dig(stored.body, "identity", "userAssignedIdentities") or ())
 
 
-def instance_view(stored: Stored) -> Json:
+def instance_view(stored: Stored, of_extensions: Json | None = None) -> Json:
     power = stored.hidden.get("power", "starting")
     statuses = [
         {
@@ -211,5 +211,6 @@ def instance_view(stored: Stored) -> Json:
         {"code": f"PowerState/{power}", "level": "Info", "displayStatus": f"VM {power}"},
     ]
     view = {"computerName": stored.properties["osProfile"]["computerName"], "statuses": statuses}
-    extensions = [{"name": name, "statuses": [status]} for name, status in stored.hidden.get("extensions", {}).items()]
+    ended = of_extensions or stored.hidden.get("extensions", {})
+    extensions = [{"name": name, "statuses": [status]} for name, status in ended.items()]
     return view | ({"extensions": extensions} if extensions else {})

@@ -16,6 +16,7 @@ from controller.sandbox.arm.providers.compute import (
 )
 from controller.sandbox.arm.providers.disks import Disks
 from controller.sandbox.arm.providers.interfaces import RESERVATION_SECONDS
+from controller.sandbox.arm.providers.scripts import check_succeeded, extension_statuses
 from controller.sandbox.arm.providers.storage import StorageAccounts
 from controller.sandbox.arm.regions import STACK_HUB
 from controller.sandbox.arm.store import Link, Stored
@@ -189,6 +190,11 @@ class VirtualMachines(ComputeProvider):
         del view["properties"]["instanceView"]
         return view
 
+    async def work(self, stored: Stored) -> None:
+        """While one of its extensions fails, so does every write to a VM, although it takes effect."""
+        for name, status in extension_statuses(self.cloud, stored).items():
+            check_succeeded(name, status)
+
     def finished(self, stored: Stored, succeeded: bool) -> None:
         if "power" in stored.hidden:
             return
@@ -204,7 +210,7 @@ class VirtualMachines(ComputeProvider):
 
     def show(self, stored: Stored, view: Json) -> None:
         properties = view["properties"]
-        properties["instanceView"] = instance_view(stored)
+        properties["instanceView"] = instance_view(stored, extension_statuses(self.cloud, stored))
         children = [child for child in self.store.under(stored.id) if child is not stored]
         if extensions := [{"id": child.id} for child in children if child.type.endswith("/extensions")]:
             view["resources"] = extensions

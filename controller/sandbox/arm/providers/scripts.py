@@ -4,6 +4,7 @@ import gzip
 from base64 import b64decode
 from typing import TYPE_CHECKING
 
+from controller.sandbox.arm.faults import BrokenExtension
 from controller.sandbox.arm.provider import Provider, Timing
 from controller.sandbox.arm.store import Stored
 from controller.sandbox.arm.wire import Json, RefusalError, dig, fill, parent_of, require
@@ -26,6 +27,9 @@ async def run_extension(cloud: "Cloud", machine: Stored, extension: Json, protec
         return _failed("the extension is for another operating system")
     if is_windows and len((protected or {}).get("commandToExecute", "")) > _LONGEST_COMMAND:
         return _failed("The command line is too long.")
+    broken = (fault for fault in cloud.faults.active.values() if isinstance(fault, BrokenExtension))
+    if any(fault.type == extension["type"] and fault.matches("PUT", machine.id) for fault in broken):
+        return _failed("the handler ended with an error")
     if handler_of(extension) not in handlers:
         return {"code": "ProvisioningState/succeeded", "level": "Info", "message": "Enable succeeded"}
     settings = {**(extension.get("settings") or {}), **(protected or {})}
@@ -50,6 +54,12 @@ def check_succeeded(name: str, status: Json) -> None:
     if status["level"] == "Error":
         message = f"VM has reported a failure when processing extension '{name}'. Error message: '{status['message']}'."
         raise RefusalError(200, "VMExtensionProvisioningError", message)
+
+
+def extension_statuses(cloud: "Cloud", machine: Stored) -> dict[str, Json]:
+    """Of a VM's extensions that have ended, by name."""
+    ended = (each for each in cloud.store.under(machine.id, Extensions.type) if not each.operation)
+    return {each.name: each.hidden["status"] for each in ended if "status" in each.hidden}
 
 
 class _OnMachine(Provider):
@@ -81,7 +91,9 @@ class Extensions(_OnMachine):
 
     async def work(self, stored: Stored) -> None:
         hidden, tag = stored.hidden, stored.properties.get("forceUpdateTag")
-        if "status" not in hidden or hidden["ran_with"] != tag:
+        # A script runs once for each tag. Any other extension that has failed is tried again.
+        retry = "customscript" not in stored.properties["type"].lower() and dig(hidden, "status", "level") == "Error"
+        if retry or "status" not in hidden or hidden["ran_with"] != tag:
             hidden.pop("status", None)
             status = await run_extension(self.cloud, self.machine(stored), stored.properties, hidden["protected"])
             hidden |= {"status": status, "ran_with": tag}
@@ -89,7 +101,8 @@ class Extensions(_OnMachine):
 
     def finished(self, stored: Stored, succeeded: bool) -> None:
         if not (machine := self.machine(stored)).operation:
-            machine.state = "Succeeded" if succeeded else "Failed"
+            others = extension_statuses(self.cloud, machine).values()
+            machine.state = "Succeeded" if succeeded and all(each["level"] != "Error" for each in others) else "Failed"
 
     def show(self, stored: Stored, view: Json) -> None:
         statuses = [stored.hidden["status"]] if "status" in stored.hidden else []

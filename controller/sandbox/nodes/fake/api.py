@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import yaml
 from aiohttp import web
 
+from controller.sandbox.arm.faults import WorkloadRefusal
 from controller.sandbox.arm.wire import Json, dig
 from controller.sandbox.nodes.fake.objects import Objects, Served, has_labels, merged
 
@@ -40,6 +41,9 @@ async def answer(cluster: Cluster, guest: Guest, request: web.BaseRequest) -> we
     subject = (request.get_extra_info("peercert") or {}).get("subject", ())
     if (("organizationName", "system:masters"),) not in subject:
         return _failure(401, "Unauthorized")
+    for fault in (each for each in cluster.cloud.faults.active.values() if isinstance(each, WorkloadRefusal)):
+        if fault.matches(request.method, guest.machine.id) and fault.request.search(path):
+            return _failure(fault.status, "the request was denied")
     if (document := _discovery(objects, path)) is not None:
         return web.json_response(document)
     if path == "/openapi/v2":
@@ -71,6 +75,9 @@ def _one(objects: Objects, served: Served, at: Mapping[str, str], request: web.B
     if old and at["part"] == "eviction" and (why := objects.budget_against(old)):
         causes = {"causes": [{"reason": "DisruptionBudget", "message": why}]}
         return _failure(429, "Cannot evict pod as it would violate the pod's disruption budget.", details=causes)
+    if old and old["metadata"].get("finalizers") and (method == "DELETE" or at["part"] == "eviction"):
+        old["metadata"].setdefault("deletionTimestamp", objects.timestamp())
+        return web.json_response(old)
     if method == "DELETE" or at["part"] == "eviction":
         return web.json_response(objects.delete(served.kind, name, namespace))
     if method == "GET":
@@ -81,6 +88,8 @@ def _one(objects: Objects, served: Served, at: Mapping[str, str], request: web.B
         return _failure(404, f'namespaces "{namespace}" not found')
     new = merged(old, body) if method == "PATCH" and not applying else body
     stored = objects.put(served.kind, name, namespace, {**new, "apiVersion": served.version})
+    if "deletionTimestamp" in stored["metadata"] and not stored["metadata"].get("finalizers"):
+        objects.delete(served.kind, name, namespace)
     return web.json_response(stored, status=200 if old else 201)
 
 

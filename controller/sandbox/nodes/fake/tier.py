@@ -80,9 +80,10 @@ class FakeTier(Tier):
         if call := re.search(r"(?m)^set -- (.*)", script):
             task, verb, *arguments = shlex.split(call[1])
             why = self._maintain(guest, verb, arguments)
+            listing = _member_lines(guest.cluster) if guest.cluster and verb.startswith("etcd-") and not why else ""
             return Exit(
                 int(bool(why) and not script.endswith("exit 0\n")),
-                f"azurecluster: {task} {f'failed: {why}' if why else 'done'}\n",
+                f"{listing}azurecluster: {task} {f'failed: {why}' if why else 'done'}\n",
             )
         if not (script.endswith("bootstrap.sh join\n") or "CustomData.bin" in script) or guest.joined:
             return Exit(0, "")
@@ -205,6 +206,8 @@ class FakeTier(Tier):
             return None
         if not cluster.has_quorum:
             return f"etcd has no quorum, or cannot be reached from {guest.name}"
+        if verb != "etcd-remove":
+            return None if verb == "etcd-members" else f"there is no verb {verb}"
         staying = {name: member for name, member in cluster.etcd.items() if name not in names}
         if (healthy := sum(map(cluster.is_healthy, staying.values()))) <= len(staying) // 2:
             return f"only {healthy} of the {len(staying)} members that would stay are healthy"
@@ -217,6 +220,11 @@ class FakeTier(Tier):
     def _hang_up(self, guest: Guest) -> None:
         for connection in guest.server.connections if guest.server else ():
             connection.force_close()
+
+
+def _member_lines(cluster: Cluster) -> str:
+    health = {name: "healthy" if cluster.is_healthy(member) else "unhealthy" for name, member in cluster.etcd.items()}
+    return "".join(f"azurecluster: member {name} {word}\n" for name, word in health.items())
 
 
 async def _accept(server: web.Server, connection: socket.socket, tls: ssl.SSLContext) -> None:

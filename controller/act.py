@@ -1,0 +1,93 @@
+"""Carries out a plan. Intent is saved first, so the process may die at any line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from controller.addons import Addons
+from controller.api import stored
+from controller.clients.arm import Subscription
+from controller.clients.kube import Object
+from controller.clients.management import Management
+from controller.clients.workload import WorkloadApi, WorkloadError
+from controller.engine.execute import Executor, Outcome
+from controller.engine.plan import Action, Plan, Planner
+from controller.engine.tracker import OperationTracker
+from controller.machines import quota
+from controller.machines.observed import ObservedState
+from controller.machines.plan import Event
+from controller.planning import ClusterPlan
+from controller.planning.drift import is_routine
+from controller.sources import OperatorSource, api_problem
+from controller.status.result import Result, what_changed
+from controller.workload.client import NodeClient
+
+
+@dataclass
+class Actions:
+    management: Management
+    resource: Object
+    subscription: Subscription
+    tracker: OperationTracker
+    still_wanted: Callable[[], bool]
+    result: Result
+
+    async def carry_out(self, observed: ObservedState, plan: ClusterPlan, source: OperatorSource) -> None:
+        await self._note_in_status(observed, plan)
+        if not self.still_wanted():
+            # For good, as no step may be sent that the state was not saved for.
+            self.still_wanted = lambda: False
+        elif (state := plan.machines.state) and source.state_store:
+            await source.state_store.save(state)
+            self.result.saved = state
+            self.result.acted = state.members != (observed.own_state or state).members
+            await self._tell(plan.machines.events)
+        if source.api and observed.workload and self.result.saved:
+            await self._in_workload(observed, plan, source.api)
+        steps, snapshot, catalog = plan.steps, observed.azure, observed.catalog
+        if any(quota.added_by(step, snapshot, catalog) for step in steps):
+            steps = quota.within(await self.subscription.quota(observed.cluster.spec.region), steps, snapshot, catalog)
+        await self.in_azure(plan.planner, steps)
+
+    async def in_azure(self, planner: Planner, steps: Plan) -> Outcome:
+        plan = self.result.plan
+        outcome = await Executor(self.subscription, planner, self.tracker, self.still_wanted).run(steps)
+        self.result.outcome = outcome
+        for step in outcome.sent:
+            if is_routine(step):
+                await self._tell([Event("TokenRotated", f"{step.id.label} has a new join token")])
+            # A write that only brings the ownership record up to date is no news.
+            elif step.action is not Action.UPDATE or step.changes or step.detail:
+                reason = "DriftCorrected" if step in self.result.repairs else f"{step.action.capitalize()}d"
+                cause = plan and plan.causes.get(step.id)
+                why = f" ({cause.reason}: {cause.message})" if cause else ""
+                await self._tell([Event(reason, f"{step.id.label} {what_changed(step)}{why}")])
+        return outcome
+
+    async def _note_in_status(self, observed: ObservedState, plan: ClusterPlan) -> None:
+        """Before the first write, so that after a crash and an edit it is neither stranded nor taken for drift."""
+        status, before = dict(self.resource.get("status") or {}), observed.meta.status
+        if plan.elsewhere != observed.meta.elsewhere:
+            status["elsewhere"] = [str(each) for each in sorted(plan.elsewhere)] or None
+        if plan.steps and before.ready_spec not in (None, attempted := stored.spec_hash(observed.spec)):
+            status["attemptedSpec"] = attempted
+        status = {key: value for key, value in status.items() if value is not None}
+        await self.management.set_status(self.resource, status)
+        self.resource["status"] = status
+
+    async def _in_workload(self, observed: ObservedState, plan: ClusterPlan, api: WorkloadApi) -> None:
+        assert plan.machines.addon_config
+        result, nodes, addons = self.result, NodeClient(api), Addons(self.management, api, plan.machines.addon_config)
+        try:
+            await nodes.carry_out(plan.machines.actions)
+            await addons.sync()
+        except WorkloadError as error:
+            result.api_problem = api_problem(api, observed.cluster, error)
+        result.blocked, result.node_problems, result.addon_problems = nodes.blocked, nodes.problems, addons.problems
+        result.acted |= bool(nodes.events or addons.events)
+        await self._tell((*nodes.events, *addons.events))
+
+    async def _tell(self, events: Iterable[Event]) -> None:
+        for event in events:
+            await self.management.event(self.resource, *event)

@@ -1,0 +1,122 @@
+"""All that a plan is made from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from controller.api import names
+from controller.api.cluster import Cluster
+from controller.api.problems import Fault
+from controller.api.status import ClusterStatus
+from controller.bootstrap.credentials import Credentials
+from controller.engine.ids import ResourceId
+from controller.engine.model import Snapshot
+from controller.machines.backends import Inventory
+from controller.machines.catalog import Catalog
+from controller.machines.node import Node, Workload
+from controller.machines.state import ClusterState, MachinesRecord, Spec
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    join: float = 1200
+    """Seconds that a machine gets to become a node. One that fails is kept this long, to be looked at."""
+    unhealthy: float = 600
+    """Seconds that a node may be not ready."""
+
+
+@dataclass(frozen=True)
+class ResourceMeta:
+    """What the AzureCluster holds besides its spec. A file has none of it."""
+
+    uid: str = ""
+    generation: int = 0
+    replace: str = ""
+    """The name of a node that the user wants replaced."""
+    status: ClusterStatus = field(default_factory=ClusterStatus)
+
+    @property
+    def elsewhere(self) -> frozenset[ResourceId]:
+        return frozenset(map(ResourceId, self.status.elsewhere or ()))
+
+    @classmethod
+    def of(cls, resource: Mapping[str, Any]) -> ResourceMeta:
+        metadata = resource["metadata"]
+        asked = (metadata.get("annotations") or {}).get(names.REPLACE_ANNOTATION, "").strip()
+        return cls(
+            metadata["uid"], metadata["generation"], asked, ClusterStatus.model_validate(resource.get("status") or {})
+        )
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """The part of the user's spec that is not in force, as an earlier one stands in for it."""
+
+    faults: tuple[Fault, ...] = ()
+    """Of the spec itself."""
+    unusable: tuple[Fault, ...] = ()
+    """Of the Secrets that it names."""
+    groups: frozenset[str] = frozenset()
+    """Those whose own entry is at fault, by `group_key`."""
+
+
+@dataclass(frozen=True)
+class ObservedState:
+    cluster: Cluster
+    """As the spec in force has it, with what Azure holds as `built`."""
+    catalog: Catalog
+    credentials: Credentials
+    now: float = 0
+    initialized: bool = False
+    workload: Workload | None = None
+    """None before the cluster is initialised, and while its API does not answer."""
+    state: ClusterState | None = None
+    """As it is stored. It may be another resource's, such as one from before a restore."""
+    unclaimed: frozenset[ResourceId] = frozenset()
+    spec: Spec = field(default_factory=dict)
+    """The spec in force, as it was written."""
+    refusal: Refusal = Refusal()
+    meta: ResourceMeta = field(default_factory=ResourceMeta)
+    deadlines: Deadlines = Deadlines()
+
+    @property
+    def azure(self) -> Snapshot:
+        return self.cluster.built
+
+    @cached_property
+    def nodes(self) -> Mapping[str, Node]:
+        if not self.workload:
+            return {}
+        is_users = self.cluster.kubernetes.network_plugin == "none"
+        return (self.workload.allowing_for_plugin() if is_users else self.workload).nodes
+
+    @property
+    def own_state(self) -> ClusterState | None:
+        return self.state if self.state and self.state.resource_uid == self.meta.uid else None
+
+    @property
+    def record(self) -> MachinesRecord | None:
+        return self.workload.record if self.workload else None
+
+    @cached_property
+    def vm_names(self) -> frozenset[str]:
+        """Of all VMs in the group, ours or not."""
+        return frozenset(vm.id.name.lower() for vm in self.azure.of_type(names.VIRTUAL_MACHINES))
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        return Inventory.of(self.cluster, self.nodes.values(), self.own_state, self.record, self.unclaimed)
+
+    @cached_property
+    def orphans(self) -> list[Node]:
+        """Nodes of our making whose machine Azure says is gone, or that match none and have no provider id."""
+        with_machine = {machine.node.name for machine in self.inventory.machines if machine.node}
+
+        def is_gone(node: Node) -> bool:
+            machine = node.machine_in(self.cluster.group)
+            return not self.azure.get(machine) if machine else not node.provider_id
+
+        return [n for n in self.nodes.values() if n.template_hash and n.name not in with_machine and is_gone(n)]

@@ -1,0 +1,59 @@
+"""What a group's new machines are made from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from controller.api import stored
+from controller.api.machines import ControlPlane, NodePool
+from controller.bootstrap.config import BootstrapConfig
+from controller.bootstrap.credentials import Token
+from controller.machines.catalog import Catalog, Size
+from controller.machines.tags import as_tag
+
+
+@dataclass(frozen=True)
+class MachineTemplate:
+    """A bootstrap configuration, with what the region makes of it."""
+
+    config: BootstrapConfig
+    zones: list[str]
+    size: Size
+    made_at: float
+
+    @classmethod
+    def of(cls, config: BootstrapConfig, catalog: Catalog, now: float) -> MachineTemplate:
+        spec, group = config.cluster.spec, config.machine
+        # A size that is running may have been withdrawn since.
+        size = catalog.size(group.vm_size) or Size.guessed(group.vm_size, ())
+        if spec.on_stack_hub:
+            size = replace(size, second_generation=False, accelerated_networking=False)
+        is_spread = not (spec.extended_location or (isinstance(group, NodePool) and group.on_vms))
+        zones = sorted(group.zones or ()) if group.zones is not None or not is_spread else list(size.zones)
+        return cls(config, zones, size, now)
+
+    @property
+    def spec(self) -> ControlPlane | NodePool:
+        return self.config.machine
+
+    @property
+    def accelerated_networking(self) -> bool:
+        stated = self.spec.accelerated_networking
+        return self.size.accelerated_networking if stated is None else stated
+
+    @property
+    def token(self) -> Token:
+        config = self.config
+        owner, now = config.cluster.owner, self.made_at
+        return config.credentials.token(owner, "control-plane" if config.is_control_plane else "pools", now)
+
+    @property
+    def vm_tags(self) -> dict[str, str]:
+        config, identity = self.config, self.spec.identity
+        return {
+            stored.TEMPLATE_TAG: config.hash,
+            stored.VERSION_TAG: str(config.version),
+            stored.KEYS_TAG: as_tag(config.credentials.fingerprints),
+            **({stored.PRINCIPAL_TAG: identity.object_id} if identity and identity.object_id else {}),
+            **({stored.CREATED_TAG: str(int(self.made_at))} if config.cluster.spec.on_stack_hub else {}),
+        }

@@ -1,0 +1,170 @@
+"""All the reads that a plan is made from. The operator and the `plan` command share them."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence, Set
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+from controller import services
+from controller.api import names
+from controller.api.cluster import Cluster
+from controller.api.problems import Fault, InvalidInputError
+from controller.api.validation import check_as_built, parse_cluster
+from controller.bootstrap.credentials import Credentials
+from controller.clients.arm import Subscription, all_of
+from controller.engine.ids import ResourceId
+from controller.engine.model import Kind, Snapshot
+from controller.engine.tracker import Clock
+from controller.machines.backends import disowned, find_unclaimed
+from controller.machines.catalog import Catalog
+from controller.machines.node import Workload
+from controller.machines.observed import Deadlines, ObservedState, Refusal, ResourceMeta
+from controller.machines.state import ClusterState, Spec
+from controller.planning import admission, preflight, reads
+from controller.planning.state import starting_state
+from controller.services.key_vaults import DELETED_VAULT
+from controller.services.parts.access import principals, scopes_elsewhere
+from controller.services.role_assignments import ROLE_ASSIGNMENT
+
+
+class KubernetesSource(Protocol):
+    """What the management cluster and the workload cluster hold."""
+
+    async def state(self) -> ClusterState | None: ...
+
+    async def says_initialized(self) -> bool: ...
+
+    async def ensure_credentials(self, cluster: Cluster) -> Credentials:
+        """Called once Azure has been read. A new cluster's keys are made here."""
+
+    async def connect(self, cluster: Cluster, credentials: Credentials) -> Workload | None:
+        """Called once the cluster is known to be initialised."""
+
+
+@dataclass
+class Observer:
+    subscription: Callable[[], Awaitable[Subscription]]
+    catalog: Callable[[Subscription, str], Awaitable[Catalog]]
+    kubernetes: KubernetesSource
+    clock: Clock
+    elsewhere: Set[ResourceId]
+    meta: ResourceMeta = field(default_factory=ResourceMeta)
+    deadlines: Deadlines = Deadlines()  # noqa: RUF009
+    _read: Cluster | None = None
+
+    async def observe_resource(self, resource: dict[str, Any]) -> ObservedState:
+        """Under its spec or, where a running cluster's is refused, the nearest that was accepted."""
+        stated, faults = await self._try(resource, resource["spec"])
+        unusable = stated.credentials.unusable if stated else ()
+        is_running = stated.initialized if stated else await self.kubernetes.says_initialized()
+        if (faults or unusable) and is_running:
+            state = await self.kubernetes.state()
+            accepted = admission.accepted_spec(
+                state if state and state.resource_uid == self.meta.uid else None, self.meta.status
+            )
+            members = preflight.served_members(stated, starting_state(stated)) if stated else []
+            running = max((member.version for member in members if member.version), default=None)
+            scopes = (admission.scope_of(fault, resource["spec"]) for fault in (*faults, *unusable))
+            refusal = Refusal(tuple(faults), unusable, frozenset(filter(admission.is_group, scopes)))
+            for spec in admission.fallbacks(resource["spec"], accepted, (*faults, *unusable), running):
+                observed, left = (stated, faults) if spec == resource["spec"] else await self._try(resource, spec)
+                if observed and all(admission.is_group(admission.scope_of(fault, spec)) for fault in left):
+                    return replace(observed, refusal=refusal)
+        if not stated:
+            raise InvalidInputError(faults)
+        return stated
+
+    async def _try(self, resource: dict[str, Any], spec: Spec) -> tuple[ObservedState | None, list[Fault]]:
+        try:
+            observed = await self.observe(parse_cluster(resource | {"spec": spec}), spec)
+        except InvalidInputError as error:
+            return None, error.faults
+        return observed, preflight.faults(observed, starting_state(observed)) if observed.cluster.groups else []
+
+    async def observe(self, cluster: Cluster, spec: Spec | None = None) -> ObservedState:
+        subscription, has_machines = await self.subscription(), bool(cluster.groups)
+        if not (self._read and cluster.named <= self._read.named):
+            self._read = await read_azure(subscription, cluster, services.kinds_in(cluster.spec), self.elsewhere)
+        unclaimed = find_unclaimed(cluster.owner, self._read.built, has_machines)
+        snapshot = disowned(cluster.owner, self._read.built, unclaimed)
+        cluster = replace(self._read, built=snapshot) if cluster.spec is self._read.spec else cluster.as_built(snapshot)
+        check_as_built(cluster)
+        catalog = await self.catalog(subscription, cluster.spec.region)
+        credentials = await self.kubernetes.ensure_credentials(cluster)
+        observed = ObservedState(
+            cluster, catalog, credentials, self.clock(), unclaimed=unclaimed, spec=spec or {}, meta=self.meta
+        )
+        if not has_machines:
+            return observed
+        observed = replace(observed, state=await self.kubernetes.state(), deadlines=self.deadlines)
+        if not await self.kubernetes.says_initialized():
+            observed = await self._read_further(subscription, observed)
+            if not reads.has_been_initialized(observed):
+                return observed
+        workload = await self.kubernetes.connect(cluster, credentials)
+        observed = replace(observed, initialized=True, workload=workload, now=self.clock())
+        return await self._read_further(subscription, observed)
+
+    async def _read_further(self, subscription: Subscription, observed: ObservedState) -> ObservedState:
+        """What one read shows may call for another."""
+        done = set[reads.Read]()
+        while due := [read for read in dict.fromkeys(reads.further_reads(observed)) if read not in done]:
+            done.update(due)
+            found = await all_of(
+                (subscription.with_instance_view if view else subscription.get)(services.kind_of(each), each)
+                for each, view in due
+            )
+            if not any(found):
+                break
+            cluster, snapshot = observed.cluster, observed.azure.plus(filter(None, found))
+            unclaimed = observed.unclaimed | find_unclaimed(cluster.owner, snapshot)
+            cluster = replace(cluster, built=disowned(cluster.owner, snapshot, unclaimed))
+            observed = replace(observed, cluster=cluster, unclaimed=unclaimed, now=self.clock())
+        return observed
+
+
+async def read_azure(
+    subscription: Subscription, cluster: Cluster, kinds: Sequence[Kind], elsewhere: Set[ResourceId]
+) -> Cluster:
+    assignments = {each for each in elsewhere if each.is_a(names.ROLE_ASSIGNMENTS)}
+    named = {*cluster.named, *elsewhere} - assignments
+    cluster = cluster.as_built(await subscription.observe(cluster.group, kinds, named, cluster.owner))
+    # A borrowed subnet may lead to more that the spec does not name.
+    more = [(services.kind_of(each), each) for each in cluster.named - named if each.group != cluster.group]
+    if cluster.vault and cluster.deleted_vault and not cluster.built.get(cluster.vault):
+        more.append((DELETED_VAULT, cluster.deleted_vault))
+    if more:
+        cluster = cluster.as_built(await subscription.complete(cluster.built, more))
+    if ROLE_ASSIGNMENT not in kinds:
+        return cluster
+    return replace(cluster, built=await _with_roles_elsewhere(subscription, cluster, assignments))
+
+
+async def _with_roles_elsewhere(subscription: Subscription, cluster: Cluster, known: Set[ResourceId]) -> Snapshot:
+    """The same role may have been given there already, under any name, by the user or by another cluster."""
+
+    def scopes() -> Iterator[ResourceId]:
+        return (scope for scope in scopes_elsewhere(cluster) if cluster.built.get(scope))
+
+    listed = [
+        each for found in await all_of(subscription.list_in(ROLE_ASSIGNMENT, s) for s in scopes()) for each in found
+    ]
+    ours = principals(cluster) if listed else set()
+    relevant = (each for each in listed if each.id in known or str(each.properties.get("principalId")).lower() in ours)
+    return await subscription.complete(cluster.built.plus(relevant), ((ROLE_ASSIGNMENT, each) for each in known))
+
+
+async def observe_for_deletion(
+    subscription: Subscription,
+    owner: str,
+    group: ResourceId,
+    kinds: Sequence[Kind],
+    cluster: Cluster | None,
+    elsewhere: Set[ResourceId],
+) -> tuple[Cluster | None, Snapshot]:
+    """It needs no valid spec: the ownership tags say what is ours."""
+    cluster = cluster and await read_azure(subscription, cluster, kinds, elsewhere)
+    snapshot = cluster.built if cluster else await subscription.observe(group, kinds, elsewhere, owner)
+    snapshot = disowned(owner, snapshot, find_unclaimed(owner, snapshot))
+    return cluster and replace(cluster, built=snapshot), snapshot

@@ -1,0 +1,199 @@
+"""The control plane: one machine initialises it, and from then on machines join and leave one at a time.
+
+The first rule that has something to say decides. The state that it returns is saved before anything is done.
+"""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from controller.bootstrap.pki import YEAR
+from controller.engine.errors import Problem
+from controller.engine.ownership import short_hash
+from controller.engine.words import some
+from controller.machines.machine import BootstrapState, Verb
+from controller.machines.plan import GroupPlan, MachinePhase, MachinePlan
+from controller.machines.state import ClusterState, Membership
+from controller.planning import health
+from controller.planning.control_plane import membership, steps
+from controller.planning.control_plane.transitions import TRANSITIONS, kept_on_standby, why_add
+from controller.planning.control_plane.view import ControlPlane
+from controller.planning.rollout import certificate_expiry
+from controller.planning.tasks import Task
+
+_ETCD_VERBS = (Verb.ETCD_MEMBERS, Verb.ETCD_REMOVE)
+
+
+class Intent(NamedTuple):
+    state: ClusterState
+    plan: GroupPlan
+
+
+def initialize(plane: ControlPlane) -> Intent | None:
+    if plane.initialized:
+        return None
+    first = next((machine for machine in plane.machines if machine.first), None)
+    founder = plane.members.get(first.uid) if first else None
+    members = {first.uid: founder or Membership(name=first.name, state="member", since=plane.now)} if first else {}
+    plane = plane.changed(dict.fromkeys(plane.members) | members)
+    if not first:
+        kept = kept_on_standby(plane)[: plane.count - 1]
+        others = (MachinePlan.deletion(machine, None) for machine in plane.machines if machine not in kept)
+        new = steps.create(plane, kept, plane.count - len(kept), why_add(plane)[1], with_first=True)
+        return _intent(plane, (*new, *others))
+    # Nobody has been given a kubeconfig yet, so there is nothing to lose.
+    started = first.bootstrap.started or plane.now
+    cause = plane.why_outdated(first) or (health.JOIN_FAILED if plane.now >= started + plane.deadlines.join else None)
+    own = MachinePlan.deletion(first, cause) if cause or first.deleting else None
+    standby = steps.keep_standby(plane)
+    return _intent(plane, (own or health.joining(first, started, plane.deadlines, plane.now), *standby))
+
+
+def report_lost(plane: ControlPlane) -> Intent | None:
+    if any(not machine.deleting for machine in plane.in_state("joining", "member", "leaving")):
+        return None
+    message = (
+        f"Every control-plane machine is gone{', and the data with them' * plane.local_etcd}. "
+        "The cluster is never initialised twice. To start afresh, delete this resource and apply it again."
+    )
+    return _intent(plane, _unchanged(plane), Problem("ControlPlaneLost", message, user_must_act=True))
+
+
+def report_stopped(plane: ControlPlane) -> Intent | None:
+    members = plane.in_state("member")
+    stopped = [machine for machine in members if machine.stopped]
+    if plane.api_answers or not stopped or len(members) - len(stopped) > (len(members) // 2 if plane.local_etcd else 0):
+        return None
+    message = (
+        f"The API is down, as {some([f'{machine.name} is {machine.power}' for machine in stopped])}. "
+        f"To start them: {shlex.join(['az', 'vm', 'start', '--ids', *(str(machine.id) for machine in stopped)])}"
+    )
+    return _intent(plane, _unchanged(plane), Problem("ControlPlaneStopped", message, user_must_act=True))
+
+
+def renew_certificates(plane: ControlPlane) -> Intent | None:
+    """They have run out only if the operator was away. This works without the API, which they have cut off."""
+    plans = []
+    for machine in plane.in_state("member", "leaving"):
+        can_run = (machine.ready or not plane.api_answers) and not (machine.deleting or machine.stopped)
+        if can_run and plane.now >= certificate_expiry(machine):
+            task = Task(Verb.RENEW_CERTIFICATES, f"year-{int((plane.now - machine.created) // YEAR)}")
+            plan = MachinePlan(machine.name, machine, MachinePhase.UNHEALTHY, "renewing its certificates")
+            plans += [] if task.result([machine]) else [task.next_step(plan, [machine], [machine], plane.now)]
+    return _intent(plane, plans) if plans else None
+
+
+def wait_for_api(plane: ControlPlane) -> Intent | None:
+    """Where the state of the API or of etcd is unknown, every machine stays."""
+    return None if plane.api_answers else _intent(plane, _unchanged(plane))
+
+
+def verify_members(plane: ControlPlane) -> Intent | None:
+    """At rest nothing hangs on the list, so it is read only when something is about to."""
+    state = plane.state
+    if state.members_verified or not plane.local_etcd:
+        return None
+    if state.list_requested_at is None:
+        tentative = advance(plane)
+        if tentative.state.members == state.members and not any(plan.action for plan in tentative.plan.machines):
+            return tentative
+    # A list that was read while a machine joined would be out of date at once.
+    for machine, _ in plane.running_scripts:
+        joining = health.joining(machine, machine.bootstrap.started or plane.now, plane.deadlines, plane.now)
+        return _intent(plane, (*(plan for plan in _unchanged(plane) if plan.name != machine.name), joining))
+    requested_at = state.list_requested_at or plane.now
+    task = Task(Verb.ETCD_MEMBERS, short_hash(f"members {requested_at}"))
+    if (run := task.result(plane.machines)) and run.members:
+        return advance(replace(plane, state=membership.verified(state, run.members, plane.machines, plane.now)))
+    update = {"list_requested_at": requested_at, "tasks_left": _ETCD_VERBS}
+    plane = replace(plane, state=state.model_copy(update=update))
+    running = [m for m in plane.in_state("member", "joining", "leaving") if not (m.deleting or m.stopped)]
+    hosts = [machine for machine in running if machine.ready and not machine.cordoned] or running
+    plans, host = {plan.name: plan for plan in _unchanged(plane)}, (hosts or plane.machines)[0]
+    plan = plans.get(host.name) or MachinePlan(host.name, host, MachinePhase.RUNNING, "")
+    plans[host.name] = task.next_step(replace(plan, step="listing etcd's members"), plane.machines, hosts, plane.now)
+    return _intent(plane, plans.values())
+
+
+def advance(plane: ControlPlane) -> Intent:
+    before = plane.members
+    for rule in TRANSITIONS:
+        plane = plane.changed(rule(plane))
+    plans = [plan for step in steps.STEPS for plan in step(plane)]
+    # A script that overran may have added its machine to etcd after we took it out.
+    if any(
+        m.bootstrap.state is BootstrapState.RUNNING for m in plane.in_state("left") if before[m.uid].state != "left"
+    ):
+        plane = replace(plane, state=membership.in_doubt(plane.state, plane.now))
+    intent = _intent(plane, plans, *_no_name_free(plane, plans))
+    if any(member.state == "leaving" for member in plane.members.values()) and plane.local_etcd:
+        tasks_left = tuple(sorted({*plane.state.tasks_left, Verb.ETCD_REMOVE}))
+        return intent._replace(state=plane.state.model_copy(update={"tasks_left": tasks_left}))
+    return intent
+
+
+RULES: tuple[Callable[[ControlPlane], Intent | None], ...] = (
+    initialize,
+    report_lost,
+    report_stopped,
+    renew_certificates,
+    wait_for_api,
+    verify_members,
+    advance,
+)
+
+
+def plan_control_plane(plane: ControlPlane) -> Intent:
+    tasks_read = plane.state.tasks_left
+    if plane.initialized:
+        state = membership.checked(plane.state, plane.machines, plane.orphans, plane.occupied, plane.record, plane.now)
+        plane = replace(plane, state=state)
+    intent = next(filter(None, (rule(plane) for rule in RULES)))
+    is_done = plane.api_answers and intent.plan.settled and intent.state.tasks_left == tasks_read
+    return _clean_up(plane, intent) if is_done else intent
+
+
+def _intent(plane: ControlPlane, plans: Iterable[MachinePlan], *problems: Problem) -> Intent:
+    ready = [machine for machine in plane.in_state("member") if machine.ready]
+    outdated = frozenset(machine.id for machine in plane.machines if plane.why_outdated(machine))
+    plan = GroupPlan(
+        plane.count,
+        len(ready),
+        sum(machine.id not in outdated for machine in ready) if plane.target else 0,
+        tuple(plans),
+        problems,
+        waiting_for="" if plane.target else "no machine is made until the spec is corrected",
+        outdated=outdated,
+        frozen=not plane.target,
+    )
+    return Intent(plane.state, plan)
+
+
+def _unchanged(plane: ControlPlane) -> Iterator[MachinePlan]:
+    """What keeps each machine as it is: one that has left the load balancer is not put back."""
+    for machine in plane.machines:
+        if machine.deleting:
+            yield MachinePlan.deletion(machine, None)
+        elif not machine.in_load_balancer and (machine.cordoned or machine in plane.in_state("leaving", "left")):
+            yield MachinePlan(machine.name, machine, MachinePhase.LEAVING_ETCD, "leaving")
+
+
+def _clean_up(plane: ControlPlane, intent: Intent) -> Intent:
+    """Last of all, so that no repair waits for it. On Azure Stack Hub a task is no resource of its own."""
+    runs = (run.id for machine in plane.machines for run in machine.tasks)
+    spent = tuple(run for run in runs if run.name.lower().endswith(_ETCD_VERBS))
+    state = intent.state if spent else intent.state.model_copy(update={"tasks_left": ()})
+    return Intent(state, replace(intent.plan, spent_tasks=spent))
+
+
+def _no_name_free(plane: ControlPlane, plans: list[MachinePlan]) -> Iterator[Problem]:
+    number, _ = why_add(plane)
+    if number and not plans:
+        message = (
+            "No name is free for a new control-plane machine, as a VM or NIC that is not this cluster's has one; "
+            "status.unclaimed lists it. Delete it, or move it to another resource group."
+        )
+        yield Problem("NotOurs", message, user_must_act=True)

@@ -1,0 +1,113 @@
+"""Which control-plane machines are in etcd. The state says what we meant; where it is in doubt, etcd's list decides."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+
+from controller.machines.machine import BootstrapState, EtcdMember, Machine, Verb
+from controller.machines.node import Node
+from controller.machines.state import Cause, ClusterState, MachinesRecord, Membership, Reason, member_without_vm
+
+Members = Mapping[str, Membership]
+
+VM_GONE = Cause(reason=Reason.LOST, message="its VM is gone")
+_NOT_IN_ETCD = Cause(reason=Reason.LOST, message="it is not a working member of etcd")
+
+
+def may_be_member(machine: Machine) -> bool:
+    return bool(machine.first or machine.node or machine.bootstrap.state is not BootstrapState.NOT_STARTED)
+
+
+def imported(record: MachinesRecord, machines: Iterable[Machine], occupied: Set[str]) -> dict[str, Membership]:
+    """The record goes by names, which are used again: an entry is of a VM only if that was made before it."""
+    by_name, members = {machine.name: machine for machine in machines}, {}
+    for name, seat in record.seats.items():
+        membership, machine = Membership(name=name, state=seat.state, since=seat.since), by_name.get(name)
+        if machine and machine.created <= seat.since:
+            members[machine.uid] = membership
+        elif name not in occupied:
+            members[member_without_vm(name)] = membership
+    return members
+
+
+def checked(
+    state: ClusterState,
+    machines: Collection[Machine],
+    orphans: Iterable[Node],
+    occupied: Set[str],
+    record: MachinesRecord | None,
+    now: float,
+) -> ClusterState:
+    """The state, made to agree with the VMs and Nodes, and marked for verification if it did not.
+
+    `orphans` are control-plane Nodes that have no VM, and `occupied` the names of all VMs, ours or not.
+    """
+    ours = {machine.name: machine.uid for machine in machines}
+
+    def is_superseded(key: str, name: str) -> bool:
+        if name in ours:
+            return ours[name] != key
+        return name in occupied and key != member_without_vm(name)
+
+    members = {key: each for key, each in state.members.items() if not is_superseded(key, each.name)}
+    members |= {m.uid: _presumed(m, now) for m in machines if m.uid not in members and may_be_member(m)}
+    # Only a machine whose leaving has been saved is ever cordoned, and the record is written after the state.
+    cordons = (m.node.cordoned_at for m in machines if m.node and _state_of(members, m) in ("joining", "member"))
+    latest = max(filter(None, (*cordons, record.changed_at if record else 0)), default=0)
+    if latest > state.members_changed_at or members != state.members:
+        state = in_doubt(with_members(state, members, now), max(now, latest))
+    named = {each.name for each in members.values()}
+    return with_members(
+        state, {**members, **dict(_leaving((n.name for n in orphans if n.name not in named), now))}, now
+    )
+
+
+def in_doubt(state: ClusterState, now: float) -> ClusterState:
+    tasks_left = (Verb.ETCD_MEMBERS, Verb.ETCD_REMOVE)
+    update = {"members_verified": False, "list_requested_at": None, "members_changed_at": now, "tasks_left": tasks_left}
+    return state.model_copy(update=update)
+
+
+def verified(
+    state: ClusterState, listed: Iterable[EtcdMember], machines: Collection[Machine], now: float
+) -> ClusterState:
+    """The state as etcd's list corrects it. No machine loses its membership: it leaves, step by step."""
+    members, in_etcd = dict(state.members), {member.name: member for member in listed}
+    for machine in machines:
+        member, known = in_etcd.get(machine.name), _state_of(members, machine)
+        if known is None and member and member.healthy:
+            members[machine.uid] = Membership(name=machine.name, state="member", since=now)
+        elif known in (None, "left") if member else known == "member":
+            members[machine.uid] = Membership(name=machine.name, state="leaving", since=now, cause=_NOT_IN_ETCD)
+    members |= strays(members, in_etcd.values(), machines, now)
+    update = {"members": members, "members_verified": True, "list_requested_at": None}
+    return state.model_copy(update=update | {"members_changed_at": max(now, state.members_changed_at)})
+
+
+def strays(
+    members: Members, listed: Iterable[EtcdMember], machines: Iterable[Machine], now: float
+) -> dict[str, Membership]:
+    """etcd's dead members that have no machine. One that answers is somebody's, and stays."""
+    known = {*(each.name for each in members.values()), *(machine.name for machine in machines)}
+    return dict(_leaving((member.name for member in listed if not member.healthy and member.name not in known), now))
+
+
+def with_members(state: ClusterState, members: Members, now: float) -> ClusterState:
+    if members == state.members:
+        return state
+    changed_at = max(now, state.members_changed_at)
+    return state.model_copy(update={"members": dict(members), "members_changed_at": changed_at})
+
+
+def _state_of(members: Members, machine: Machine) -> str | None:
+    return members[machine.uid].state if machine.uid in members else None
+
+
+def _presumed(machine: Machine, now: float) -> Membership:
+    if machine.is_bootstrapping and not machine.first:
+        return Membership(name=machine.name, state="joining", since=machine.bootstrap.started or now)
+    return Membership(name=machine.name, state="member", since=now)
+
+
+def _leaving(names: Iterable[str], now: float) -> Iterator[tuple[str, Membership]]:
+    return ((member_without_vm(n), Membership(name=n, state="leaving", since=now, cause=VM_GONE)) for n in names)

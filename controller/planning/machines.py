@@ -1,0 +1,272 @@
+"""Plans all of a cluster's machines: the control plane first, as the pools depend on how far it is."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass, field, replace
+
+from controller.api import stored
+from controller.api.machines import NodePool, Rollout, pool_key
+from controller.api.versions import Version
+from controller.bootstrap import kubeadm
+from controller.bootstrap.config import BootstrapConfig
+from controller.bootstrap.node_data import as_yaml
+from controller.engine.errors import Problem
+from controller.engine.ids import ResourceId
+from controller.machines.backends.base import Backend
+from controller.machines.desired import DesiredGroup, DesiredMachines
+from controller.machines.machine import Machine
+from controller.machines.node import Node
+from controller.machines.observed import ObservedState
+from controller.machines.plan import (
+    DeleteNode,
+    Event,
+    GroupPlan,
+    MachinePhase,
+    MachinePlan,
+    NodeAction,
+    PublishToken,
+    SaveRecord,
+    StoreKubeadmConfig,
+    WorkloadAction,
+)
+from controller.machines.state import Cause, ClusterState, MachinesRecord, Reason
+from controller.machines.template import MachineTemplate
+from controller.planning import preflight
+from controller.planning.admission import JUMPBOX
+from controller.planning.control_plane import plan_control_plane
+from controller.planning.control_plane.view import ControlPlane
+from controller.planning.pools import Pool, count_pool, plan_pool
+from controller.planning.rollout import Target, certificate_expiry, too_many
+from controller.planning.state import membership_events, starting_state, with_request, with_specs
+from controller.planning.templates import config_of, template_of
+
+
+@dataclass(frozen=True)
+class MachinesPlan:
+    desired: DesiredMachines
+    control_plane: GroupPlan | None = None
+    pools: Mapping[ResourceId, GroupPlan] = field(default_factory=dict)
+    """By scale set or availability set, with those that are on their way out."""
+    others: GroupPlan = GroupPlan()  # noqa: RUF009
+    """The jumpbox, and Nodes that have no machine."""
+    state: ClusterState | None = None
+    """To be saved before anything else is done. None while there is nothing to base one on."""
+    events: tuple[Event, ...] = ()
+    """What saving the state means."""
+    actions: tuple[WorkloadAction, ...] = ()
+    """In order."""
+    problems: tuple[Problem, ...] = ()
+    """What is refused."""
+    version: Version | None = None
+    """The control plane's oldest."""
+    addon_config: BootstrapConfig | None = None
+    upgrading: bool = False
+    certificate_expiry: float = math.inf
+    """Of the first control-plane certificate to run out."""
+
+    @property
+    def groups(self) -> list[GroupPlan]:
+        return [self.control_plane, *self.pools.values(), self.others] if self.control_plane else []
+
+    @property
+    def outdated(self) -> set[ResourceId]:
+        return {machine for group in self.groups for machine in group.outdated}
+
+
+def plan_machines(observed: ObservedState) -> MachinesPlan:
+    """Raises where nothing may be done: `InvalidInputError` or `StallError`."""
+    cluster, desired = observed.cluster, DesiredMachines(observed.catalog, observed.credentials)
+    if not (spec := cluster.spec.control_plane):
+        return MachinesPlan(desired)
+    before, inventory, wanted = starting_state(observed), observed.inventory, cluster.kubernetes.release
+    frozen, problems = preflight.enforce(observed, before)
+    state, events = with_request(before, observed)
+
+    template = template_of(observed, state, spec, inventory.control_plane.machines, wanted)
+    state, plane = plan_control_plane(_control_plane(observed, state, template, spec.key in frozen))
+    serving = _serving_versions(observed, state)
+    version = min(serving, default=wanted)
+    shared = _shared_by_pools(observed, state, may_roll=serving <= {wanted})
+    pools = list(_pools(observed, state, shared, version, frozen))
+    plans = {each.backend.id: _plan_pool(observed, each, pools) for each in pools}
+    jumpbox_tags, jumpbox = _jumpbox(observed, JUMPBOX in frozen)
+    others = GroupPlan(machines=(*jumpbox.machines, *_nodes_without_machines(observed)))
+
+    groups = (
+        inventory.control_plane.desired(template, plane),
+        *(each.backend.desired(each.template, plans[each.backend.id]) for each in pools),
+        DesiredGroup(deletions={machine.id: machine.uid or None for machine in jumpbox.deleted}),
+    )
+    current = {vm.id for group in groups for vm in group.vms if vm.current}
+    former = frozenset(
+        each for machine in inventory.machines if machine.id not in current for each in machine.principals
+    )
+    settled = [(template, plane), *((each.template, plans[each.backend.id]) for each in pools)]
+    matching = (made.spec.key for made, plan in settled if made and plan.settled and made.config.cluster is cluster)
+    state = with_specs(state, observed, matching)
+    node_actions = (
+        each.action
+        for plan in (plane, *plans.values(), others)
+        for each in plan.machines
+        if isinstance(each.action, NodeAction)
+    )
+    can_save = observed.own_state or observed.workload or not observed.initialized
+    return MachinesPlan(
+        replace(desired, groups=groups, jumpbox=jumpbox_tags, former_principals=former),
+        plane,
+        plans,
+        others,
+        state if can_save else None,
+        (*events, *(membership_events(before, state) if observed.initialized else ())),
+        (*node_actions, *_prepare_joins(observed, state, None if plane.frozen else template, shared.joinable_since)),
+        problems,
+        version if serving and observed.initialized else None,
+        config_of(observed, spec, version),
+        upgrading=version != wanted or any(node.version not in (None, wanted) for node in observed.nodes.values()),
+        certificate_expiry=min(map(certificate_expiry, inventory.control_plane.machines), default=math.inf),
+    )
+
+
+def _control_plane(
+    observed: ObservedState, state: ClusterState, template: MachineTemplate, frozen: bool
+) -> ControlPlane:
+    spec, backend, config = observed.cluster.spec.control_plane, observed.inventory.control_plane, template.config
+    assert spec
+    return ControlPlane(
+        backend.machines,
+        state,
+        spec.count,
+        None if frozen else Target(config.hash, config.version, spec.vm_size, renews_certificates=True),
+        observed.now,
+        backend.names(spec.count),
+        backend.zones(template),
+        observed.initialized,
+        api_answers=observed.workload is not None,
+        local_etcd=spec.etcd.is_local,
+        rollout=spec.rollout,
+        deadlines=observed.deadlines,
+        record=observed.record,
+        orphans=tuple(node for node in observed.orphans if not node.pool and node.name not in observed.vm_names),
+        occupied=observed.vm_names,
+    )
+
+
+def _members(observed: ObservedState, state: ClusterState, *states: str) -> list[Machine]:
+    members = state.members if observed.initialized else {}
+    return [m for m in observed.inventory.control_plane.machines if m.uid in members and members[m.uid].state in states]
+
+
+def _serving_versions(observed: ObservedState, state: ClusterState) -> set[Version]:
+    return {machine.version for machine in _members(observed, state, "member", "leaving") if machine.version}
+
+
+@dataclass(frozen=True)
+class _PoolInHand:
+    backend: Backend
+    template: MachineTemplate | None
+    view: Pool
+    is_short: bool
+
+
+def _shared_by_pools(observed: ObservedState, state: ClusterState, may_roll: bool) -> Pool:
+    members = [machine.node for machine in _members(observed, state, "member") if machine.node]
+    workers, spec = [node for node in observed.nodes.values() if node.pool], observed.cluster.spec.control_plane
+    is_open = members and (workers or (spec and len(members) >= spec.count))
+    return Pool(
+        (),
+        0,
+        None,
+        observed.now,
+        requested_uid=state.replace.uid,
+        deadlines=observed.deadlines,
+        joinable_since=max(node.created for node in members) if is_open else math.inf,
+        may_roll=may_roll,
+        many_unhealthy=too_many(sum(not node.ready and not node.new for node in workers), len(workers)),
+    )
+
+
+def _pools(
+    observed: ObservedState, state: ClusterState, shared: Pool, version: Version, frozen: Set[str]
+) -> Iterator[_PoolInHand]:
+    """`version` is the control plane's oldest, as no kubelet may be newer than an API server."""
+    cluster = observed.cluster
+    specs = {cluster.pool_id(pool): pool for pool in cluster.spec.node_pools}
+    for backend in observed.inventory.pools.values():
+        view = replace(shared, machines=backend.machines, replaces_stopped_at_once=backend.replaces_stopped_at_once)
+        if not (spec := specs.get(backend.id)):
+            yield _PoolInHand(backend, None, replace(view, rollout=Rollout()), is_short=False)
+            continue
+        template = template_of(observed, state, spec, backend.machines, version)
+        view = replace(
+            view,
+            size=backend.size(spec),
+            target=None if spec.key in frozen else Target(template.config.hash, template.config.version),
+            rollout=spec.rollout,
+            spot=bool(spec.spot),
+            frozen=spec.key in frozen,
+            has_recorded_size=backend.has_recorded_size(spec),
+        )
+        is_short = sum(machine.ready for machine in backend.machines) < view.size and not _comes_and_goes(spec, state)
+        yield _PoolInHand(backend, template, view, is_short)
+
+
+def _comes_and_goes(pool: NodePool, state: ClusterState) -> bool:
+    """Spot and autoscaled machines do, so such a pool is waited for only until it has once had its count."""
+    earlier = (state.rolled_out_spec(pool.key) or {}).get("nodePools") or ()
+    counts = (each.get("count", 1) for each in earlier if each["name"] == pool.name)
+    return bool(pool.spot or pool.autoscaling) and next(counts, -1) >= pool.count
+
+
+def _plan_pool(observed: ObservedState, pool: _PoolInHand, pools: list[_PoolInHand]) -> GroupPlan:
+    if observed.initialized and not observed.workload:
+        return count_pool(pool.view)
+    short = {each.template.spec.key for each in pools if each.is_short and each.template} | observed.refusal.groups
+    short -= {pool.template.spec.key} if pool.template else set()
+    names = sorted(key.removeprefix(pool_key("")) for key in short if key.startswith(pool_key("")))
+    return plan_pool(replace(pool.view, short_pools=tuple(names)))
+
+
+def _jumpbox(observed: ObservedState, frozen: bool) -> tuple[dict[str, str] | None, GroupPlan]:
+    """Its tags, while it should exist."""
+    spec, machine = observed.cluster.spec, observed.inventory.jumpbox
+    template_hash = stored.jumpbox_hash(spec) if spec.jumpbox else None
+    if frozen:
+        return ({stored.TEMPLATE_TAG: machine.template_hash or ""} if machine else None), GroupPlan()
+    if machine and (not template_hash or machine.template_hash not in (None, template_hash)):
+        changed = Cause(reason=Reason.SPEC_CHANGED, message="its spec has changed")
+        cause = changed if template_hash else Cause(reason=Reason.SCALE_DOWN, message="the spec has dropped it")
+        return None, GroupPlan(machines=(MachinePlan.deletion(machine, cause),))
+    return ({stored.TEMPLATE_TAG: template_hash} if template_hash else None), GroupPlan()
+
+
+def _nodes_without_machines(observed: ObservedState) -> Iterator[MachinePlan]:
+    def stale_at(node: Node) -> float:
+        """One that has no provider id could not be looked up, and may be newer than the list of machines."""
+        return 0 if node.provider_id else node.created + observed.deadlines.join
+
+    for node in (each for each in observed.orphans if each.pool):
+        action = DeleteNode(node.name) if observed.now >= stale_at(node) else None
+        plan = MachinePlan(node.name, None, MachinePhase.DELETING, "has lost its machine", action)
+        yield plan.waking(stale_at(node), observed.now)
+
+
+def _prepare_joins(
+    observed: ObservedState, state: ClusterState, template: MachineTemplate | None, joinable_since: float
+) -> Iterator[WorkloadAction]:
+    """The record comes last: a control-plane machine is let in once that shows it."""
+    if not (workload := observed.workload):
+        return
+    cluster, before = observed.cluster, workload.record or MachinesRecord()
+    record = MachinesRecord.of(state, template.config.hash if template else before.kubeadm)
+    joining = [name for name, seat in record.seats.items() if seat.state == "joining"]
+    # A joiner takes its version and flags from kubeadm's stored configuration, not from its own.
+    if template and (before.kubeadm != record.kubeadm or any(before.seats.get(n) != record.seats[n] for n in joining)):
+        yield StoreKubeadmConfig(as_yaml(kubeadm.cluster_configuration(template.config)))
+    tokens = [observed.credentials.token(cluster.owner, "control-plane", observed.now)] if joining else []
+    if cluster.spec.node_pools and joinable_since < math.inf:
+        tokens.append(observed.credentials.token(cluster.owner, "pools", observed.now))
+    yield from (PublishToken(token) for token in tokens if token.id not in workload.tokens)
+    if record != workload.record:
+        yield SaveRecord(record)

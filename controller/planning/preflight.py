@@ -1,0 +1,150 @@
+"""What must hold before anything is written for a cluster that has machines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from controller.api import names, stored
+from controller.api.checks.machines import machine_groups
+from controller.api.cluster import Cluster
+from controller.api.machines import ControlPlane, NodePool
+from controller.api.problems import Fault, InvalidInputError
+from controller.api.versions import Version
+from controller.engine.errors import Problem, StallError
+from controller.engine.model import dig
+from controller.engine.words import some
+from controller.machines.catalog import Catalog, Size
+from controller.machines.machine import Machine
+from controller.machines.observed import ObservedState
+from controller.machines.state import ClusterState
+from controller.planning.admission import is_group, scope_of
+from controller.planning.control_plane.membership import may_be_member
+
+
+def enforce(observed: ObservedState, state: ClusterState) -> tuple[frozenset[str], tuple[Problem, ...]]:
+    """The groups that can make no machine, and all that is refused. Raises where a fault is not one group's alone."""
+    found, unusable, refusal = faults(observed, state), observed.credentials.unusable, observed.refusal
+    scopes = frozenset(scope_of(fault, observed.spec) for fault in (*found, *unusable))
+    if found and not (observed.initialized and observed.spec and all(map(is_group, scopes))):
+        raise InvalidInputError(found)
+    _check_stores(observed)
+    outlook = (
+        "\nMeanwhile the last accepted spec stands in for that part." if refusal.faults or refusal.unusable else ""
+    )
+    if scopes:
+        outlook += f"\nNo machine is made or removed for {some(sorted(scopes))} until then."
+    by_reason = {"InvalidSpec": refusal.faults or found, "SecretUnusable": refusal.unusable or unusable}
+    return scopes, tuple(
+        Problem(reason, some(list(map(str, each)), "\n") + outlook, user_must_act=True)
+        for reason, each in by_reason.items()
+        if each
+    )
+
+
+def faults(observed: ObservedState, state: ClusterState) -> list[Fault]:
+    if not observed.cluster.spec.control_plane:
+        return []
+    members = served_members(observed, state)
+    return [
+        *unavailable(observed.cluster, observed.catalog),
+        *_fixed_changes(observed.cluster, members),
+        *_pool_changes(observed),
+        *version_faults(observed.cluster.kubernetes.release, [each.version for each in members if each.version]),
+    ]
+
+
+def served_members(observed: ObservedState, state: ClusterState) -> list[Machine]:
+    """A joiner does not count, so that its version can still be taken back."""
+
+    def has_served(machine: Machine) -> bool:
+        known = state.members.get(machine.uid)
+        return known.state == "member" if known else may_be_member(machine) and not machine.is_bootstrapping
+
+    return list(filter(has_served, observed.inventory.control_plane.machines if observed.initialized else ()))
+
+
+def version_faults(wanted: Version, running: list[Version]) -> Iterator[Fault]:
+    path = "spec.kubernetes.version"
+    if running and wanted.minor < max(running).minor:
+        yield Fault(path, f"cannot go back to {wanted}, as the control plane already runs {max(running)}")
+    elif running and wanted.minor > min(running).minor + 1:
+        yield Fault(path, f"{wanted} skips a minor version from {min(running)}; go to 1.{min(running).minor + 1} first")
+
+
+def _fixed_changes(cluster: Cluster, members: list[Machine]) -> Iterator[Fault]:
+    for field, value in stored.fixed_settings(cluster).items():
+        if any(member.fixed_settings.get(field, value) != value for member in members):
+            why = ": stored Secrets would be unreadable" if field in ("encryptionAtRest", "kms") else ""
+            path = f"spec.{'controlPlane' if field == 'etcd' else 'kubernetes'}.{field}"
+            yield Fault(path, f"cannot change in a running cluster{why}; restore the old value")
+
+
+def _pool_changes(observed: ObservedState) -> Iterator[Fault]:
+    cluster = observed.cluster
+    for index, pool in enumerate(cluster.spec.node_pools):
+        backend = observed.inventory.pools.get(cluster.vm_pool(pool.name))
+        vms = backend.machines if backend else ()
+        if cluster.built.get(cluster.scale_set(pool.name)) if pool.on_vms else vms:
+            yield Fault(f"spec.nodePools[{index}].availabilityProfile", "cannot change; add a new pool instead")
+        if any(vm.is_windows != pool.is_windows for vm in vms):
+            yield Fault(f"spec.nodePools[{index}].osType", "cannot change; add a new pool instead")
+
+
+def _check_stores(observed: ObservedState) -> None:
+    """What holds a running cluster's data, or its key, is never made anew."""
+    cluster, snapshot = observed.cluster, observed.azure
+    recoverable = cluster.deleted_vault and snapshot.get(cluster.deleted_vault)
+    for store in (cluster.cosmos, None if recoverable else cluster.vault) if observed.initialized else ():
+        if store and not snapshot.get(store):
+            message = f"{store.label} is gone, and a new one would not open this cluster's data."
+            raise StallError("DataLost", f"{message} Restore it, or delete the cluster.")
+
+
+def unavailable(cluster: Cluster, catalog: Catalog) -> Iterator[Fault]:
+    """Sizes and zones that the region lacks. One that is already running is not held against the cluster."""
+    snapshot, region, jumpbox = cluster.built, cluster.spec.region, cluster.spec.jumpbox
+    sizes = [dig(vm.properties, "hardwareProfile", "vmSize") for vm in snapshot.of_type(names.VIRTUAL_MACHINES)]
+    sizes += [dig(scale_set.body, "sku", "name") for scale_set in snapshot.of_type(names.SCALE_SETS)]
+    running = {str(size).lower() for size in sizes}
+    if jumpbox and catalog.sizes and not (catalog.size(jumpbox.vm_size) or jumpbox.vm_size.lower() in running):
+        yield Fault("spec.jumpbox.vmSize", f"{jumpbox.vm_size} is not offered in {region}; choose another size")
+    for path, machine in machine_groups(cluster):
+        size = catalog.size(machine.vm_size)
+        yield from _beyond(size, machine, path) if size else ()
+        built = snapshot.get(cluster.scale_set(machine.name)) if isinstance(machine, NodePool) else None
+        os_disk = dig(built and built.properties, "virtualMachineProfile", "storageProfile", "osDisk", "managedDisk")
+        if size and not size.premium_disks and "Premium" in str(os_disk):
+            why = "takes no premium disks, and a scale set's type of OS disk cannot change; add a new pool instead"
+            yield Fault(f"{path}.vmSize", f"{machine.vm_size} {why}")
+        if machine.vm_size.lower() in running:
+            continue
+        if not catalog.sizes and not size:
+            yield Fault("spec.location", f"Azure offers this subscription no VM size in {region}; check its spelling")
+            return
+        if not size:
+            yield Fault(f"{path}.vmSize", f"{machine.vm_size} is not offered in {region}; choose another size")
+        elif missing := sorted(set(machine.zones or ()) - set(size.zones)):
+            offered = f"it has {', '.join(size.zones) or 'no zones'} there"
+            yield Fault(
+                f"{path}.zones", f"{machine.vm_size} is not offered in zone {missing[0]} of {region}; {offered}"
+            )
+
+
+def _beyond(size: Size, machine: ControlPlane | NodePool, path: str) -> Iterator[Fault]:
+    name, disks = machine.vm_size, {"osDisk": machine.os_disk.managed_disk}
+    disks |= {f"dataDisks[{index}]": disk.managed_disk for index, disk in enumerate(machine.data_disks)}
+    if isinstance(machine, ControlPlane) and machine.etcd.is_local:
+        disks["etcd"] = machine.etcd.managed_disk
+    for field, disk in disks.items():
+        if "Premium" in (disk.storage_account_type or "") and not size.premium_disks:
+            yield Fault(f"{path}.{field}.managedDisk.storageAccountType", f"{name} takes no premium disks")
+    if len(disks) - 1 > size.data_disks:
+        yield Fault(f"{path}.dataDisks", f"{name} takes {size.data_disks} data disks, and these are {len(disks) - 1}")
+    if machine.accelerated_networking and not size.accelerated_networking:
+        yield Fault(f"{path}.acceleratedNetworking", f"{name} does not have it")
+    if machine.os_disk.diff_disk_settings and machine.os_disk.disk_size_gb > size.ephemeral_gb:
+        yield Fault(
+            f"{path}.osDisk.diskSizeGB", f"{name} has room for an ephemeral disk of {size.ephemeral_gb:.0f} GiB"
+        )
+    if machine.is_windows and size.arm:
+        yield Fault(f"{path}.vmSize", f"{name} has an Arm processor, and Windows nodes need x64")

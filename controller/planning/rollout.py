@@ -1,0 +1,80 @@
+"""Why a machine is to be replaced, and the one gate that every removal from a pool must pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from controller.api.versions import Version
+from controller.bootstrap.pki import YEAR
+from controller.engine.words import some
+from controller.machines.machine import Machine
+from controller.machines.state import Cause, Reason
+
+RENEW_AHEAD = 60 * 86400
+_MOST_UNHEALTHY = 0.4
+_VOLUNTARY = (Reason.SCALE_DOWN, Reason.SPEC_CHANGED, Reason.IDENTITY_CHANGED, Reason.CERTIFICATES_EXPIRING)
+REQUESTED = Cause(reason=Reason.REQUESTED, message="its replacement was asked for")
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a group's machines should have been made from."""
+
+    template_hash: str
+    version: Version
+    size: str | None = None
+    """Only the control plane's is compared: a member that was resized by hand is replaced."""
+    renews_certificates: bool = False
+
+
+def certificate_expiry(machine: Machine) -> float:
+    """kubeadm's certificates last a year, from a little after this."""
+    return machine.created + YEAR
+
+
+def why_outdated(machine: Machine, target: Target | None, requested_uid: str, now: float) -> Cause | None:
+    if requested_uid and machine.uid == requested_uid:
+        return REQUESTED
+    if not target:
+        return None
+    if machine.template_hash != target.template_hash:
+        running = machine.version or (machine.node and machine.node.version)
+        what = f"upgrade to {target.version}" if running and running != target.version else "its spec has changed"
+        return Cause(reason=Reason.SPEC_CHANGED, message=what)
+    if target.size and machine.size.lower() != target.size.lower():
+        return Cause(reason=Reason.SPEC_CHANGED, message=f"it is a {machine.size}, and the spec has {target.size}")
+    if machine.has_dead_identity:
+        return Cause(reason=Reason.IDENTITY_CHANGED, message="its managed identity was made anew, with a new client id")
+    if target.renews_certificates and now > certificate_expiry(machine) - RENEW_AHEAD:
+        return Cause(reason=Reason.CERTIFICATES_EXPIRING, message="its certificates expire within 60 days")
+    return None
+
+
+def too_many(unhealthy: int, total: int) -> bool:
+    """Then the cause is likely to be one that new machines would share, such as the network."""
+    return unhealthy > max(1, total * _MOST_UNHEALTHY)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """What stands in the way of removing one pool's machines."""
+
+    frozen: bool = False
+    """The pool can make no machine."""
+    repair_held: bool = False
+    may_roll: bool = True
+    short_pools: tuple[str, ...] = ()
+    """Where this pool shrinks: the others that have fewer ready nodes than they should."""
+
+    def why_held(self, machine: Machine, cause: Cause, unhealthy: bool) -> str | None:
+        if self.frozen:
+            return "its pool's spec is refused, so no successor can be made"
+        if cause.reason is Reason.REQUESTED:
+            return None
+        if unhealthy and self.repair_held:
+            return "so many nodes are not ready that none is removed"
+        if cause.reason in _VOLUNTARY and machine.ready and self.short_pools:
+            return f"waiting until these pools have all their nodes ready: {some(self.short_pools)}"
+        if cause.reason in (Reason.SPEC_CHANGED, Reason.IDENTITY_CHANGED) and not self.may_roll:
+            return "waiting for the control plane to be upgraded"
+        return None

@@ -1,0 +1,42 @@
+"""Gets one maintenance task done on one of several machines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from controller.engine.errors import Problem
+from controller.machines.machine import Machine, TaskRun, Verb
+from controller.machines.plan import MachinePlan, RunTask
+
+
+@dataclass(frozen=True)
+class Task:
+    verb: Verb
+    id: str
+    """It must differ for each occasion."""
+    arguments: tuple[str, ...] = ()
+
+    def result(self, machines: Iterable[Machine]) -> TaskRun | None:
+        """The run that succeeded, if one has."""
+        return next((run for machine in machines for run in machine.tasks if run.task == self.id and run.done), None)
+
+    def next_step(
+        self, plan: MachinePlan, machines: Iterable[Machine], hosts: Sequence[Machine], now: float
+    ) -> MachinePlan:
+        """`plan`, which waits for this task, with its start, or its retry on the next host."""
+        runs = [(run, machine) for machine in machines for run in machine.tasks if run.task == self.id]
+        attempt = 0
+        if runs:
+            latest, host = max(runs, key=lambda each: each[0].attempt)
+            attempt, retry_at = latest.attempt + 1, latest.started + min(2 ** min(latest.attempt + 1, 10), 600)
+            if not latest.running:
+                message = f"{self.verb} on {host.name} failed: {latest.error}. It will be retried."
+                plan = replace(plan, problem=Problem("MaintenanceFailed", message, latest.attempt > 3))
+            # A run on a machine that has died may never end.
+            if host in hosts and (latest.running or now < retry_at):
+                return replace(plan, action=RunTask(host.id, self.verb, self.id, latest.attempt)).waking(retry_at, now)
+        if not hosts:
+            return replace(plan, blocked_by=f"no control-plane machine is fit to run {self.verb}")
+        host = hosts[attempt % len(hosts)]
+        return replace(plan, action=RunTask(host.id, self.verb, self.id, attempt, self.arguments, now))
