@@ -11,6 +11,7 @@ from controller.clients.arm import Subscription
 from controller.clients.kube import Object
 from controller.clients.management import Management
 from controller.clients.workload import WorkloadApi, WorkloadError
+from controller.engine.errors import Problem
 from controller.engine.execute import Executor, Outcome
 from controller.engine.plan import Action, Plan, Planner
 from controller.engine.tracker import OperationTracker
@@ -19,7 +20,7 @@ from controller.machines.observed import ObservedState
 from controller.machines.plan import Event
 from controller.planning import ClusterPlan
 from controller.planning.drift import is_routine
-from controller.sources import OperatorSource, api_problem
+from controller.sources import OperatorSource
 from controller.status.result import Result, what_changed
 from controller.workload.client import NodeClient
 
@@ -44,7 +45,7 @@ class Actions:
             self.result.acted = state.members != (observed.own_state or state).members
             await self._tell(plan.machines.events)
         if source.api and observed.workload and self.result.saved:
-            await self._in_workload(observed, plan, source.api)
+            await self._in_workload(plan, source.api)
         steps, snapshot, catalog = plan.steps, observed.azure, observed.catalog
         if any(quota.added_by(step, snapshot, catalog) for step in steps):
             steps = quota.within(await self.subscription.quota(observed.cluster.spec.region), steps, snapshot, catalog)
@@ -76,14 +77,14 @@ class Actions:
         await self.management.set_status(self.resource, status)
         self.resource["status"] = status
 
-    async def _in_workload(self, observed: ObservedState, plan: ClusterPlan, api: WorkloadApi) -> None:
+    async def _in_workload(self, plan: ClusterPlan, api: WorkloadApi) -> None:
         assert plan.machines.addon_config
         result, nodes, addons = self.result, NodeClient(api), Addons(self.management, api, plan.machines.addon_config)
         try:
             await nodes.carry_out(plan.machines.actions)
             await addons.sync()
         except WorkloadError as error:
-            result.api_problem = api_problem(api, observed.cluster, error)
+            result.api_problem = Problem("APIUnreachable", f"{api.access.server}: {error}. It will be retried.")
         result.blocked, result.node_problems, result.addon_problems = nodes.blocked, nodes.problems, addons.problems
         result.acted |= bool(nodes.events or addons.events)
         await self._tell((*nodes.events, *addons.events))

@@ -55,32 +55,28 @@ class Observer:
 
     async def observe_resource(self, resource: dict[str, Any]) -> ObservedState:
         """Under its spec or, where a running cluster's is refused, the nearest that was accepted."""
-        stated, faults = await self._try(resource, resource["spec"])
-        unusable = stated.credentials.unusable if stated else ()
-        is_running = stated.initialized if stated else await self.kubernetes.says_initialized()
-        if (faults or unusable) and is_running:
-            state = await self.kubernetes.state()
-            accepted = admission.accepted_spec(
-                state if state and state.resource_uid == self.meta.uid else None, self.meta.status
-            )
+        written = resource["spec"]
+        stated, found = await self._try(resource, written)
+        if found and (stated.initialized if stated else await self.kubernetes.says_initialized()):
+            accepted = admission.accepted_spec(await self.kubernetes.state(), self.meta)
             members = preflight.served_members(stated, starting_state(stated)) if stated else []
             running = max((member.version for member in members if member.version), default=None)
-            scopes = (admission.scope_of(fault, resource["spec"]) for fault in (*faults, *unusable))
-            refusal = Refusal(tuple(faults), unusable, frozenset(filter(admission.is_group, scopes)))
-            for spec in admission.fallbacks(resource["spec"], accepted, (*faults, *unusable), running):
-                observed, left = (stated, faults) if spec == resource["spec"] else await self._try(resource, spec)
-                if observed and all(admission.is_group(admission.scope_of(fault, spec)) for fault in left):
-                    return replace(observed, refusal=refusal)
+            scopes = {admission.scope_of(fault, written) for _, fault in found}
+            for spec in admission.fallbacks(written, accepted, scopes, running):
+                observed, left = (stated, found) if spec == written else await self._try(resource, spec)
+                if observed and preflight.can_run(spec, left):
+                    refusal = Refusal(tuple(found), frozenset(filter(admission.is_group, scopes)))
+                    return observed if observed is stated else replace(observed, refusal=refusal)
         if not stated:
-            raise InvalidInputError(faults)
+            raise InvalidInputError(fault for _, fault in found)
         return stated
 
-    async def _try(self, resource: dict[str, Any], spec: Spec) -> tuple[ObservedState | None, list[Fault]]:
+    async def _try(self, resource: dict[str, Any], spec: Spec) -> tuple[ObservedState | None, list[tuple[str, Fault]]]:
         try:
             observed = await self.observe(parse_cluster(resource | {"spec": spec}), spec)
         except InvalidInputError as error:
-            return None, error.faults
-        return observed, preflight.faults(observed, starting_state(observed)) if observed.cluster.groups else []
+            return None, [(preflight.INVALID, fault) for fault in error.faults]
+        return observed, preflight.faults(observed, starting_state(observed))
 
     async def observe(self, cluster: Cluster, spec: Spec | None = None) -> ObservedState:
         subscription, has_machines = await self.subscription(), bool(cluster.groups)

@@ -72,11 +72,11 @@ class OperatorSource:
         try:
             self.workload = await nodes.observe(self.api)
         except WorkloadError as error:
-            self.api_problem = api_problem(self.api, cluster, error)
+            self.api_problem = _api_problem(self.api, cluster, error)
         return self.workload
 
 
-def api_problem(api: WorkloadApi, cluster: Cluster, error: WorkloadError) -> Problem:
+def _api_problem(api: WorkloadApi, cluster: Cluster, error: WorkloadError) -> Problem:
     """A 5xx is how an API server says that etcd has no quorum."""
     if 0 < error.status < 500:
         message = f"{api.access.server} refused a read: {error}. No machine is added or removed until it allows that."

@@ -3124,6 +3124,10 @@ spec:
               readyGeneration:
                 description: The latest generation that has been Ready.
                 type: integer
+              savedGeneration:
+                description: The latest generation for which the operator has saved its state. One that is older has been
+                  restored.
+                type: integer
               phase:
                 description: What the operator is doing, in one word.
                 enum:

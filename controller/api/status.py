@@ -153,6 +153,8 @@ class ClusterStatus(Part):
     """The latest generation that the conditions describe; -1 until the operator has seen the resource."""
     ready_generation: int | None = None
     """The latest generation that has been Ready."""
+    saved_generation: int | None = None
+    """The latest generation for which the operator has saved its state. One that is older has been restored."""
     phase: Phase | None = None
     """What the operator is doing, in one word."""
     reason: str | None = None

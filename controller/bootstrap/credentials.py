@@ -45,7 +45,7 @@ class Credentials:
     """What the spec refers to, by Secret and key. A Key Vault secret is under its path and ""."""
     windows_password: str = field(default="", repr=False)
     unusable: tuple[Fault, ...] = ()
-    """What a group's spec refers to and cannot be had. That group can make no machine."""
+    """What the spec refers to and cannot be had. A group that lacks something can make no machine."""
 
     def referred_to(self, source: SecretKey | SecretSource) -> bytes:
         return self.files[place_of(source)]

@@ -157,9 +157,9 @@ class Planner:
         if owner != self.owner and not adopting:
             return self._borrow(resource, observed, record)
         merged = self._merge(resource, observed, record)
-        if fixed := [change for change in merged.changes if _is_immutable(resource.kind, change)]:
-            detail = f"{describe(fixed)} cannot change in place; restore the old value"
-            return replace(_conflict(resource, "ImmutableField", detail), changes=tuple(fixed))
+        if why := why_immutable(resource.kind, merged.changes):
+            fixed = tuple(change for change in merged.changes if _is_immutable(resource.kind, change))
+            return replace(_conflict(resource, "ImmutableField", why), changes=fixed)
         if adopting:
             merged.changes.append(Change(f"tags[{OWNER_TAG}]", "tags", None, self.owner))
         stale_record = not resource.kind.owner_field and merged.entries != record.entries
@@ -307,6 +307,11 @@ def _set_joint_owners(observed: Observed, owners: list[str]) -> Step:
     change = Change(field, field, " ".join(joint_owners(observed)), " ".join(owners))
     body = with_joint_owners(observed.kind, observed.writable, owners)
     return Step(Action.UPDATE, observed.kind, observed.id, body, (change,))
+
+
+def why_immutable(kind: Kind, changes: Iterable[Change]) -> str | None:
+    fixed = [change for change in changes if _is_immutable(kind, change)]
+    return f"{describe(fixed)} cannot change in place; restore the old value" if fixed else None
 
 
 def _is_immutable(kind: Kind, change: Change) -> bool:

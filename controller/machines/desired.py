@@ -73,6 +73,13 @@ class DesiredScaleSet:
 
 
 @dataclass(frozen=True)
+class DesiredJumpbox:
+    tags: Mapping[str, str]
+    ignore_failure: bool = False
+    frozen: bool = False
+
+
+@dataclass(frozen=True)
 class DesiredGroup:
     """One back end's part."""
 
@@ -90,8 +97,8 @@ class DesiredMachines:
     catalog: Catalog
     credentials: Credentials
     groups: tuple[DesiredGroup, ...] = ()
-    jumpbox: Mapping[str, str] | None = None
-    """Its tags. None while an outdated one is being deleted."""
+    jumpbox: DesiredJumpbox | None = None
+    """None while an outdated one is being deleted."""
     former_principals: frozenset[str] = frozenset()
     """Those of outdated VMs, which keep their roles until they have gone."""
 

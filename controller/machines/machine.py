@@ -124,5 +124,9 @@ class Machine:
         return self.alive and not self.is_bootstrapping
 
     @property
+    def has_been_ready(self) -> bool:
+        return self.node is not None and (self.node.ready or not self.node.new)
+
+    @property
     def cordoned(self) -> bool:
         return self.node is not None and self.node.cordoned_at is not None

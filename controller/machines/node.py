@@ -99,9 +99,13 @@ class Node:
             volumes=tuple(sorted(volumes)) if cordon else (),
         )
 
+    @property
+    def machine_id(self) -> ResourceId | None:
+        return ResourceId.parse(self.provider_id)
+
     def machine_in(self, group: ResourceId) -> ResourceId | None:
         """The machine that its provider id names, if that could be one of this resource group."""
-        held = ResourceId.parse(self.provider_id)
+        held = self.machine_id
         if not (held and group.contains(held)):
             return None
         return (
@@ -131,14 +135,14 @@ def has_finished(pod: Object) -> bool:
 
 
 class NodeIndex:
-    """A machine's Node is the one with its provider id. A name counts only until the cloud provider has set that."""
+    """A machine's Node is the one with its provider id. A name counts only while that names nothing in Azure."""
 
     def __init__(self, nodes: Iterable[Node] = ()) -> None:
         self._by_id: dict[ResourceId, Node] = {}
         self._by_name: dict[str, Node] = {}
         for node in nodes:
-            if node.provider_id:
-                self._by_id[ResourceId(node.provider_id)] = node
+            if machine := node.machine_id:
+                self._by_id[machine] = node
             else:
                 self._by_name[node.name] = node
 

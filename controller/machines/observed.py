@@ -55,12 +55,10 @@ class ResourceMeta:
 class Refusal:
     """The part of the user's spec that is not in force, as an earlier one stands in for it."""
 
-    faults: tuple[Fault, ...] = ()
-    """Of the spec itself."""
-    unusable: tuple[Fault, ...] = ()
-    """Of the Secrets that it names."""
+    faults: tuple[tuple[str, Fault], ...] = ()
+    """Each with the reason that status gives for it."""
     groups: frozenset[str] = frozenset()
-    """Those whose own entry is at fault, by `group_key`."""
+    """The keys of those whose own entry is at fault."""
 
 
 @dataclass(frozen=True)
@@ -112,11 +110,11 @@ class ObservedState:
 
     @cached_property
     def orphans(self) -> list[Node]:
-        """Nodes of our making whose machine Azure says is gone, or that match none and have no provider id."""
+        """Nodes of our making whose machine Azure says is gone, or that match none and name none."""
         with_machine = {machine.node.name for machine in self.inventory.machines if machine.node}
 
         def is_gone(node: Node) -> bool:
             machine = node.machine_in(self.cluster.group)
-            return not self.azure.get(machine) if machine else not node.provider_id
+            return not self.azure.get(machine) if machine else not node.machine_id
 
         return [n for n in self.nodes.values() if n.template_hash and n.name not in with_machine and is_gone(n)]

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from controller.api.machines import pool_key
 from controller.api.problems import Fault
-from controller.api.status import ClusterStatus
 from controller.api.versions import Version
+from controller.machines.observed import ResourceMeta
 from controller.machines.state import ClusterState, Spec
 
 JUMPBOX = "jumpbox"
@@ -32,21 +32,21 @@ def is_group(scope: str) -> bool:
     return scope in ("controlPlane", JUMPBOX) or scope.startswith(pool_key(""))
 
 
-def accepted_spec(state: ClusterState | None, status: ClusterStatus) -> Spec | None:
-    """Not that of a state which has been restored from before a later spec was Ready."""
-    return state.accepted_spec if state and state.generation >= (status.ready_generation or 0) else None
+def accepted_spec(state: ClusterState | None, meta: ResourceMeta) -> Spec | None:
+    """Not another resource's, nor that of a state which was restored from before a later spec was in force."""
+    is_latest = state and state.resource_uid == meta.uid and state.generation >= (meta.status.saved_generation or 0)
+    return state.accepted_spec if state and is_latest else None
 
 
-def fallbacks(stated: Spec, accepted: Spec | None, faults: Iterable[Fault], running: Version | None) -> Iterator[Spec]:
+def fallbacks(stated: Spec, accepted: Spec | None, scopes: set[str], running: Version | None) -> Iterator[Spec]:
     """From the one that keeps most of the edit to the one that keeps least."""
-    scopes = {scope_of(fault, stated) for fault in faults}
     last = stated
     if accepted:
         last = _with_fields(accepted, stated, _FOLLOWS_THE_EDIT)
         yield from () if "" in scopes else [_merged(stated, accepted, scopes)]
         yield last
     # A version can be accepted, and be overtaken by a machine that was already joining.
-    if running and last.get("kubernetes"):
+    if running and "kubernetes" in scopes and last.get("kubernetes"):
         yield last | {"kubernetes": last["kubernetes"] | {"version": str(running)}}
 
 

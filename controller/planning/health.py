@@ -25,10 +25,9 @@ def joining(machine: Machine, since: float, deadlines: Deadlines, now: float) ->
         problem = Problem("BootstrapFailed", message, user_must_act=True)
     elif now >= since + warning:
         problem = Problem("NodeNotJoining", f"{machine.name} has not become ready. {outlook}", user_must_act=True)
-    step, wake_at = f"failed at {failed_step}" if failed_step else "joining", since + (deadline if problem else warning)
-    return MachinePlan(
-        machine.name, machine, MachinePhase.JOINING, step, Bootstrap(since), problem=problem, wake_at=wake_at
-    )
+    step = f"failed at {failed_step}" if failed_step else "joining"
+    plan = MachinePlan(machine.name, machine, MachinePhase.JOINING, step, Bootstrap(since), problem=problem)
+    return plan.waking(since + (deadline if problem else warning), now)
 
 
 def lost_at(machine: Machine, deadlines: Deadlines) -> float:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 
 from controller.api import stored
-from controller.api.machines import NodePool, Rollout, pool_key
+from controller.api.machines import NodePool, pool_key
 from controller.api.versions import Version
 from controller.bootstrap import kubeadm
 from controller.bootstrap.config import BootstrapConfig
@@ -15,7 +15,7 @@ from controller.bootstrap.node_data import as_yaml
 from controller.engine.errors import Problem
 from controller.engine.ids import ResourceId
 from controller.machines.backends.base import Backend
-from controller.machines.desired import DesiredGroup, DesiredMachines
+from controller.machines.desired import DesiredGroup, DesiredJumpbox, DesiredMachines
 from controller.machines.machine import Machine
 from controller.machines.node import Node
 from controller.machines.observed import ObservedState
@@ -91,7 +91,7 @@ def plan_machines(observed: ObservedState) -> MachinesPlan:
     shared = _shared_by_pools(observed, state, may_roll=serving <= {wanted})
     pools = list(_pools(observed, state, shared, version, frozen))
     plans = {each.backend.id: _plan_pool(observed, each, pools) for each in pools}
-    jumpbox_tags, jumpbox = _jumpbox(observed, JUMPBOX in frozen)
+    desired_jumpbox, jumpbox = _jumpbox(observed, JUMPBOX in frozen)
     others = GroupPlan(machines=(*jumpbox.machines, *_nodes_without_machines(observed)))
 
     groups = (
@@ -103,7 +103,7 @@ def plan_machines(observed: ObservedState) -> MachinesPlan:
     former = frozenset(
         each for machine in inventory.machines if machine.id not in current for each in machine.principals
     )
-    settled = [(template, plane), *((each.template, plans[each.backend.id]) for each in pools)]
+    settled = [(template, plane), *((each.template, plans[each.backend.id]) for each in pools if not each.is_short)]
     matching = (made.spec.key for made, plan in settled if made and plan.settled and made.config.cluster is cluster)
     state = with_specs(state, observed, matching)
     node_actions = (
@@ -114,7 +114,7 @@ def plan_machines(observed: ObservedState) -> MachinesPlan:
     )
     can_save = observed.own_state or observed.workload or not observed.initialized
     return MachinesPlan(
-        replace(desired, groups=groups, jumpbox=jumpbox_tags, former_principals=former),
+        replace(desired, groups=groups, jumpbox=desired_jumpbox, former_principals=former),
         plane,
         plans,
         others,
@@ -196,7 +196,7 @@ def _pools(
     for backend in observed.inventory.pools.values():
         view = replace(shared, machines=backend.machines, replaces_stopped_at_once=backend.replaces_stopped_at_once)
         if not (spec := specs.get(backend.id)):
-            yield _PoolInHand(backend, None, replace(view, rollout=Rollout()), is_short=False)
+            yield _PoolInHand(backend, None, view, is_short=False)
             continue
         template = template_of(observed, state, spec, backend.machines, version)
         view = replace(
@@ -208,7 +208,8 @@ def _pools(
             frozen=spec.key in frozen,
             has_recorded_size=backend.has_recorded_size(spec),
         )
-        is_short = sum(machine.ready for machine in backend.machines) < view.size and not _comes_and_goes(spec, state)
+        lacks_nodes = backend.has_unlisted_machines or sum(machine.ready for machine in backend.machines) < view.size
+        is_short = lacks_nodes and not _comes_and_goes(spec, state)
         yield _PoolInHand(backend, template, view, is_short)
 
 
@@ -222,29 +223,30 @@ def _comes_and_goes(pool: NodePool, state: ClusterState) -> bool:
 def _plan_pool(observed: ObservedState, pool: _PoolInHand, pools: list[_PoolInHand]) -> GroupPlan:
     if observed.initialized and not observed.workload:
         return count_pool(pool.view)
-    short = {each.template.spec.key for each in pools if each.is_short and each.template} | observed.refusal.groups
+    short = {each.template.spec.key for each in pools if each.template and (each.is_short or each.view.frozen)}
+    short |= observed.refusal.groups
     short -= {pool.template.spec.key} if pool.template else set()
     names = sorted(key.removeprefix(pool_key("")) for key in short if key.startswith(pool_key("")))
     return plan_pool(replace(pool.view, short_pools=tuple(names)))
 
 
-def _jumpbox(observed: ObservedState, frozen: bool) -> tuple[dict[str, str] | None, GroupPlan]:
-    """Its tags, while it should exist."""
+def _jumpbox(observed: ObservedState, frozen: bool) -> tuple[DesiredJumpbox | None, GroupPlan]:
     spec, machine = observed.cluster.spec, observed.inventory.jumpbox
     template_hash = stored.jumpbox_hash(spec) if spec.jumpbox else None
     if frozen:
-        return ({stored.TEMPLATE_TAG: machine.template_hash or ""} if machine else None), GroupPlan()
+        return DesiredJumpbox({}, frozen=True) if machine else None, GroupPlan()
     if machine and (not template_hash or machine.template_hash not in (None, template_hash)):
         changed = Cause(reason=Reason.SPEC_CHANGED, message="its spec has changed")
         cause = changed if template_hash else Cause(reason=Reason.SCALE_DOWN, message="the spec has dropped it")
         return None, GroupPlan(machines=(MachinePlan.deletion(machine, cause),))
-    return ({stored.TEMPLATE_TAG: template_hash} if template_hash else None), GroupPlan()
+    desired = DesiredJumpbox({stored.TEMPLATE_TAG: template_hash or ""}, bool(machine and machine.failed_extensions))
+    return desired if template_hash else None, GroupPlan()
 
 
 def _nodes_without_machines(observed: ObservedState) -> Iterator[MachinePlan]:
     def stale_at(node: Node) -> float:
-        """One that has no provider id could not be looked up, and may be newer than the list of machines."""
-        return 0 if node.provider_id else node.created + observed.deadlines.join
+        """One that has no provider id of Azure's could not be looked up, and may be newer than the list of machines."""
+        return 0 if node.machine_id else node.created + observed.deadlines.join
 
     for node in (each for each in observed.orphans if each.pool):
         action = DeleteNode(node.name) if observed.now >= stale_at(node) else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -65,8 +64,9 @@ class Pool:
 
     @cached_property
     def gate(self) -> Gate:
-        # Where no machine is to stay, holding some back protects nothing.
-        held = self.size > 0 and (self.many_unhealthy or too_many(len(self.unhealthy), len(self.live)))
+        # Where no machine is to stay, and no other pool is to take over, holding some back protects nothing.
+        is_needed = self.size > 0 or bool(self.short_pools)
+        held = is_needed and (self.many_unhealthy or too_many(len(self.unhealthy), len(self.live)))
         most = max(len(self.outdated), len(self.live) - len(self.outdated), len(self.live) - self.rollout.max_surge)
         return Gate(self.frozen, held, self.may_roll, self.short_pools if most > self.size else ())
 
@@ -83,7 +83,7 @@ class Pool:
         """One whose script succeeded, and that has had its time, is counted as unhealthy rather than as slow."""
         if machine.is_bootstrapping:
             return False
-        if machine.node and not machine.node.new:
+        if machine.has_been_ready:
             return True
         succeeded = machine.bootstrap.state is BootstrapState.SUCCEEDED
         return succeeded and self.is_late(machine) and not (machine.node and machine.id in self.outdated)
@@ -201,7 +201,7 @@ def _next_step(pool: Pool, machine: Machine, removal: Cause | None, held: str) -
         return health.unhealthy(machine, pool.lost_at(machine), pool.now, held)
     if not machine.ready:
         plan = health.joining(machine, pool.began_joining(machine), pool.deadlines, pool.now)
-        return replace(plan, wake_at=math.inf).held(held) if held else plan
+        return plan.held(held) if held else plan
     waiting = MachinePlan(machine.name, machine, MachinePhase.RUNNING, "waiting for its turn", cause=removal)
     return waiting.held(held) if held else waiting if removal else None
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from controller.api import names, stored
 from controller.api.checks.machines import machine_groups
@@ -11,46 +12,82 @@ from controller.api.machines import ControlPlane, NodePool
 from controller.api.problems import Fault, InvalidInputError
 from controller.api.versions import Version
 from controller.engine.errors import Problem, StallError
+from controller.engine.merge import merge
 from controller.engine.model import dig
+from controller.engine.plan import why_immutable
 from controller.engine.words import some
+from controller.machines.backends.uniform import ScaleSetPool
 from controller.machines.catalog import Catalog, Size
+from controller.machines.desired import DesiredGroup, DesiredMachines
 from controller.machines.machine import Machine
 from controller.machines.observed import ObservedState
-from controller.machines.state import ClusterState
+from controller.machines.plan import GroupPlan
+from controller.machines.state import ClusterState, Spec
+from controller.machines.template import MachineTemplate
 from controller.planning.admission import is_group, scope_of
 from controller.planning.control_plane.membership import may_be_member
+from controller.planning.templates import config_of
+from controller.services import scale_sets, stack_hub
+
+INVALID = "InvalidSpec"
 
 
 def enforce(observed: ObservedState, state: ClusterState) -> tuple[frozenset[str], tuple[Problem, ...]]:
     """The groups that can make no machine, and all that is refused. Raises where a fault is not one group's alone."""
-    found, unusable, refusal = faults(observed, state), observed.credentials.unusable, observed.refusal
-    scopes = frozenset(scope_of(fault, observed.spec) for fault in (*found, *unusable))
-    if found and not (observed.initialized and observed.spec and all(map(is_group, scopes))):
-        raise InvalidInputError(found)
+    found = faults(observed, state)
+    invalid = [fault for reason, fault in found if reason == INVALID]
+    if invalid and not (observed.initialized and observed.spec and can_run(observed.spec, found)):
+        raise InvalidInputError(invalid)
     _check_stores(observed)
-    outlook = (
-        "\nMeanwhile the last accepted spec stands in for that part." if refusal.faults or refusal.unusable else ""
-    )
-    if scopes:
-        outlook += f"\nNo machine is made or removed for {some(sorted(scopes))} until then."
-    by_reason = {"InvalidSpec": refusal.faults or found, "SecretUnusable": refusal.unusable or unusable}
-    return scopes, tuple(
-        Problem(reason, some(list(map(str, each)), "\n") + outlook, user_must_act=True)
-        for reason, each in by_reason.items()
-        if each
-    )
+    frozen = frozenset(filter(is_group, (scope_of(fault, observed.spec) for _, fault in found)))
+    outlook = "\nMeanwhile the last accepted spec stands in for that part." if observed.refusal.faults else ""
+    outlook += f"\nNo machine is made for {some(sorted(frozen))} until then." if frozen else ""
+    by_reason = defaultdict[str, list[str]](list)
+    for reason, fault in observed.refusal.faults or found:
+        by_reason[reason].append(str(fault))
+    return frozen, tuple(Problem(reason, some(each, "\n") + outlook, True) for reason, each in by_reason.items())
 
 
-def faults(observed: ObservedState, state: ClusterState) -> list[Fault]:
+def can_run(spec: Spec, found: Iterable[tuple[str, Fault]]) -> bool:
+    """Whether a running cluster can be kept under this spec, with the groups at fault left as they are."""
+    return all(is_group(scope_of(fault, spec)) for reason, fault in found if reason == INVALID)
+
+
+def faults(observed: ObservedState, state: ClusterState) -> list[tuple[str, Fault]]:
+    """Each with the reason that status gives for it."""
     if not observed.cluster.spec.control_plane:
         return []
     members = served_members(observed, state)
-    return [
+    invalid = [
         *unavailable(observed.cluster, observed.catalog),
         *_fixed_changes(observed.cluster, members),
         *_pool_changes(observed),
         *version_faults(observed.cluster.kubernetes.release, [each.version for each in members if each.version]),
     ]
+    # The command `plan` has no accepted spec to go on with, and shows these as conflicts.
+    immutable = _immutable_changes(observed) if observed.initialized and observed.spec else ()
+    return [
+        *((INVALID, fault) for fault in invalid),
+        *(("SecretUnusable", fault) for fault in observed.credentials.unusable),
+        *(("ImmutableField", fault) for fault in immutable),
+    ]
+
+
+def _immutable_changes(observed: ObservedState) -> Iterator[Fault]:
+    """A scale set that Azure would not change can make no successor, so none of its machines may go."""
+    cluster = observed.cluster
+    for index, pool in enumerate(cluster.spec.node_pools):
+        backend = observed.inventory.pools[cluster.pool_id(pool)]
+        config = config_of(observed, pool, cluster.kubernetes.release)
+        if not (isinstance(backend, ScaleSetPool) and backend.exists and backend.run.template_hash != config.hash):
+            continue
+        model = backend.model(MachineTemplate.of(config, observed.catalog, observed.now), GroupPlan())
+        desired = DesiredMachines(observed.catalog, observed.credentials, (DesiredGroup(scale_sets=(model,)),))
+        built = scale_sets.build(cluster, desired)
+        (wanted,) = stack_hub.adapted(built, cluster.built) if cluster.spec.on_stack_hub else built
+        changes = merge(wanted.kind, wanted.body, cluster.built.resources[wanted.id].writable).changes
+        if why := why_immutable(wanted.kind, changes):
+            yield Fault(f"spec.nodePools[{index}]", f"{wanted.id.label}: {why}")
 
 
 def served_members(observed: ObservedState, state: ClusterState) -> list[Machine]:

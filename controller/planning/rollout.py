@@ -73,7 +73,7 @@ class Gate:
             return None
         if unhealthy and self.repair_held:
             return "so many nodes are not ready that none is removed"
-        if cause.reason in _VOLUNTARY and machine.ready and self.short_pools:
+        if cause.reason in _VOLUNTARY and (machine.ready or unhealthy) and self.short_pools:
             return f"waiting until these pools have all their nodes ready: {some(self.short_pools)}"
         if cause.reason in (Reason.SPEC_CHANGED, Reason.IDENTITY_CHANGED) and not self.may_roll:
             return "waiting for the control plane to be upgraded"

@@ -10,6 +10,7 @@ from secrets import token_urlsafe
 from controller.api import names, stored
 from controller.api.cluster import Cluster
 from controller.api.kubernetes import KeyPairSource
+from controller.api.problems import Fault, InvalidInputError
 from controller.bootstrap import kubeconfig, pki, ssh
 from controller.bootstrap.credentials import Credentials
 from controller.clients.management import Key, Management, Secret
@@ -69,8 +70,14 @@ class SecretStore:
         new = [
             s for s, mark in marks.items() if s not in self.secrets or self.secrets[s].annotations.get(_SOURCE) != mark
         ]
-        brought = {suffix: await self._bring(suffix, sources[suffix], from_vault) for suffix in new}
-        files, unusable = await references.read(cluster, self._secret, from_vault)
+        brought, refused = {}, []
+        for suffix in new:
+            try:
+                brought[suffix] = await self._bring(suffix, sources[suffix], from_vault)
+            except InvalidInputError as error:
+                refused += error.faults
+        files, lacking = await references.read(cluster, self._secret, from_vault)
+        unusable = (*refused, *lacking)
         if unusable and not is_running:
             raise StallError("SecretUnusable", str(unusable[0]))
         for suffix, pair in brought.items():
@@ -139,7 +146,7 @@ class SecretStore:
                 if vault
                 else f"Secret {source.secret_name}"
             )
-            raise StallError("SecretUnusable", f"{path}: {place}: {error}") from None
+            raise InvalidInputError([Fault(path, f"{place}: {error}")]) from None
         return pair
 
     async def _password(self, cluster: Cluster, files: Mapping[tuple[str, str], bytes]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from controller.api import names
+from controller.api.stored import DISKS_TAG
 from controller.engine.ids import ResourceId
 from controller.engine.model import Initially, Observed, Resource, Snapshot, without
 from controller.engine.ownership import owner_of, short_hash
@@ -20,22 +21,20 @@ _NEWER_FIELDS = {
     "virtualMachineProfile.diagnosticsProfile",
     "orchestrationMode",
 }
-_DISKS_TAG = "azurecluster-disks"
-"""A VM's disks outlive it there, and take no tags from it. So its NIC, which is made first, says which are ours."""
 
 
 def adapted(resources: Iterable[Resource], snapshot: Snapshot) -> Iterator[Resource]:
     wanted = {resource.id: resource for resource in resources}
     # Between a machine and its replacement, the NIC stays, and so must its record.
     for nic in [each for each in wanted.values() if each.id.is_a(names.NETWORK_INTERFACES) and each.body]:
-        if (observed := snapshot.get(nic.id)) and (record := observed.tag(_DISKS_TAG)):
+        if (observed := snapshot.get(nic.id)) and (record := observed.tag(DISKS_TAG)):
             wanted[nic.id] = _recording(nic, record)
     for vm in [each for each in wanted.values() if each.id.is_a(names.VIRTUAL_MACHINES) and each.body]:
         nic = wanted[names.nic_of(vm.id)]
         observed = snapshot.get(nic.id)
         left = set(_disks_of(observed, snapshot)) if observed else set()
         if observed and snapshot.get(vm.id):
-            record = observed.tag(_DISKS_TAG) or ""
+            record = observed.tag(DISKS_TAG) or ""
         else:
             # A disk that is there before our record of it is someone else's.
             coming = (vm.id.group.resource(names.DISKS, name) for name in _disk_names(vm))
@@ -59,11 +58,11 @@ def leftovers(owner: str, snapshot: Snapshot) -> Claims:
 
 
 def _recording(nic: Resource, record: str) -> Resource:
-    return replace(nic, body={**nic.body, "tags": {**nic.body["tags"], _DISKS_TAG: record}})
+    return replace(nic, body={**nic.body, "tags": {**nic.body["tags"], DISKS_TAG: record}})
 
 
 def _disks_of(nic: Observed, snapshot: Snapshot) -> Iterator[ResourceId]:
-    recorded = (nic.tag(_DISKS_TAG) or "").split()
+    recorded = (nic.tag(DISKS_TAG) or "").split()
     return (disk.id for disk in snapshot.of_type(names.DISKS) if short_hash(disk.id.name) in recorded)
 
 

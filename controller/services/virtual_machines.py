@@ -52,7 +52,7 @@ def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
 
 
 def _jumpbox(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
-    if (spec := cluster.spec.jumpbox) and desired.jumpbox:
+    if (spec := cluster.spec.jumpbox) and (jumpbox := desired.jumpbox):
         vm, on_hub = cluster.network.appliances["jumpbox"].id, cluster.spec.on_stack_hub
         disk = {"name": f"{vm.name}_OSDisk", "createOption": "FromImage", "deleteOption": "Delete"}
         disk_size = {
@@ -69,4 +69,5 @@ def _jumpbox(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
             "osProfile": Initially({"computerName": vm.name, **ssh_access(cluster, desired.credentials.ssh_key)}),
             "networkProfile": {"networkInterfaces": [names.nic_of(vm).reference()]},
         }
-        yield Resource(VIRTUAL_MACHINE, vm, {**cluster.placed(dict(desired.jumpbox)), "properties": properties})
+        body = {**cluster.placed(dict(jumpbox.tags)), "properties": properties}
+        yield Resource(VIRTUAL_MACHINE, vm, body, frozen=jumpbox.frozen, ignore_failure=jumpbox.ignore_failure)

@@ -67,6 +67,7 @@ def next_status(resource: dict[str, Any], result: Result, now: float) -> dict[st
         fields |= {"ready_generation": generation, "ready_spec": ready_spec, "ready_revision": REVISION}
         fields["attempted_spec"] = None
     if result.saved:
+        fields["saved_generation"] = result.saved.generation
         fields["last_handled_replace"] = result.saved.replace.value or None
     if repairs := result.repairs:
         fields["last_drift"] = Drift(resource=repairs[0].id.label, change=what_changed(repairs[0]), time=timestamp(now))

@@ -131,6 +131,8 @@ REFUSED = {
     "size": ({"nodePools": [pool(), pool("new", vmSize="Standard_Z9_v9")]}, "InvalidSpec", "nodePools[1].vmSize"),
     "own-size": ({"nodePools": [pool(vmSize="Standard_Z9_v9")]}, "InvalidSpec", "nodePools[0].vmSize"),
     "flag": ({"kubernetes": {"kubeletConfig": {"not a flag": ""}}}, "InvalidSpec", "kubeletConfig"),
+    "zones": ({"nodePools": [pool(zones=["1"])]}, "ImmutableField", "cannot change in place"),
+    "ca": ({"kubernetes": {"certificates": {"ca": {"secretName": "none"}}}}, "SecretUnusable", "it does not exist"),
     "secret": (
         {"nodePools": [pool(files=[{"path": "/a", "secretRef": {"name": "none", "key": "a"}}])]},
         "SecretUnusable",
@@ -183,11 +185,11 @@ async def test_a_machine_without_a_node_is_replaced_when_asked_and_that_is_no_dr
 
 async def test_taking_an_edit_back_before_it_is_ready_is_not_held_as_drift(cluster, azure):
     nsg = azure.id("nsg", "demo-controlplane-nsg")
-    await cluster.converge("network-only", driftPolicy="Report")
+    await cluster.converge(driftPolicy="Report", nodePools=None, **SMALL)
     azure.fault(HoldOperation, "demo-public-lb$")
-    await cluster.apply(ssh={"allowedCIDRs": ["192.0.2.0/24"]}, additionalTags={"team": "a"})
-    await until(lambda: "allow_ssh" in azure.entries(nsg, "securityRules"))
-    await cluster.apply(ssh=None, additionalTags=None)
+    await cluster.apply(ssh={"allowedCIDRs": ["192.0.2.0/24"]})
+    await until(lambda: "allow_ssh" in azure.entries(nsg, "securityRules"), seconds=30)
+    await cluster.apply(ssh=None)
     await cluster.wait(bool)
     azure.lift()
     assert "attemptedSpec" not in await cluster.ready(30)
@@ -221,6 +223,7 @@ async def test_clusters_that_share_an_identity_and_a_vnet_share_its_role(cluster
     if given_by == "the-user":
         definition = f"{azure.root}/providers/Microsoft.Authorization/roleDefinitions/{NETWORK_CONTRIBUTOR}"
         theirs = f"{vnet}/providers/Microsoft.Authorization/roleAssignments/{azure.subscription}"
+        azure.cloud.find(identity["id"]).hidden["known_from"] = 0
         azure.put(theirs, principalId=identity["properties"]["principalId"], roleDefinitionId=definition)
     other = await clusters(name="other")
     for number, each in enumerate((cluster, other)):

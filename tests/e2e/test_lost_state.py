@@ -124,6 +124,7 @@ def restore_beside(azure, original, name):
         "name": "primary",
         "properties": {"subnet": nic["properties"]["ipConfigurations"][0]["properties"]["subnet"]},
     }
+    azure.cloud.find(azure.id("vnet", "demo-vnet")).hidden["locked_until"] = 0
     new_nic = azure.put(azure.id("nic", f"{name}-nic"), {"tags": nic["tags"]}, ipConfigurations=[address])
     kept = {key: vm["properties"][key] for key in ("hardwareProfile", "osProfile")}
     image = {"imageReference": vm["properties"]["storageProfile"]["imageReference"]}

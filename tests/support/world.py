@@ -13,6 +13,7 @@ from controller.api import names, stored
 from controller.bootstrap.credentials import Credentials
 from controller.engine.execute import Outcome
 from controller.engine.ids import ResourceId
+from controller.engine.merge import merge
 from controller.engine.model import AtLeast, Observed, Snapshot
 from controller.engine.ownership import OWNER_TAG
 from controller.machines import plan as actions
@@ -23,7 +24,7 @@ from controller.machines.state import Reason
 from controller.observe import Observer
 from controller.planning import ClusterPlan
 from controller.planning.machines import plan_machines
-from controller.services import kind_of
+from controller.services import kind_of, scale_sets
 from controller.status import next_status
 from controller.status.result import Result
 
@@ -226,8 +227,13 @@ class World:
 
         if any(box.state == "Creating" for box in instances()):
             return
-        is_new, spec = scale_set.id not in self.scale_sets, scale_set.spec
-        self.scale_sets[scale_set.id] = scale_set
+        earlier, _ = self.scale_sets.get(scale_set.id, (None, None))
+        is_new, spec = earlier is None, scale_set.spec
+        if is_new or (scale_set.run, scale_set.tags) != (earlier.run, earlier.tags):
+            built = (
+                each for each in scale_sets.build(self.observed.cluster, self.plan.desired) if each.id == scale_set.id
+            )
+            self.scale_sets[scale_set.id] = (scale_set, merge(scale_sets.SCALE_SET, next(built).body, None).body)
         while len(instances()) < (scale_set.capacity.value if is_new or isinstance(scale_set.capacity, AtLeast) else 0):
             number = next(self.serials)
             instance, template = scale_set.id.child("virtualMachines", str(number)), scale_set.template.config.hash
@@ -256,7 +262,7 @@ class World:
             box.tasks[task.id] = (task, self._maintain(box, *task.arguments))
         elif box.is_instance:
             if box.state == "Creating" and self._join_pool(
-                box, self.scale_sets[box.id.parent].template.token, succeeds
+                box, self.scale_sets[box.id.parent][0].template.token, succeeds
             ):
                 box.state = box.script
         elif box.state == "Creating":
@@ -391,8 +397,6 @@ class _View:
                 yield observed(
                     task.id, "Succeeded" if output else "Creating", task.tags, instanceView={"output": output}
                 )
-        for each in self.world.scale_sets.values():
-            script = {"name": names.BOOTSTRAP_EXTENSION, "properties": {"forceUpdateTag": each.run}}
-            profile = {"extensionProfile": {"extensions": [script]}, "osProfile": {"computerNamePrefix": each.id.name}}
-            sku = {"sku": {"name": each.spec.vm_size}}
-            yield observed(each.id, "Succeeded", each.tags, sku, virtualMachineProfile=profile)
+        for each, body in self.world.scale_sets.values():
+            sku = body["sku"] | {"capacity": sum(each.id.contains(box.id) for box in self.world.boxes)}
+            yield Observed(kind_of(each.id), each.id, body | {"sku": sku, "tags": {OWNER_TAG: owner, **each.tags}})

@@ -22,6 +22,10 @@ class Backend(Protocol):
     @property
     def replaces_stopped_at_once(self) -> bool: ...
 
+    @property
+    def has_unlisted_machines(self) -> bool:
+        """Azure has been asked for more than it shows yet."""
+
     def size(self, spec: NodePool) -> int:
         """How many machines the pool should have."""
 

@@ -67,6 +67,7 @@ class ScaleSetPool:
     """An autoscaled pool's. A tag holds it, written with the surge itself."""
     new_client_hash: str = ""
     """Set while the model has yet to be told that its identity was made anew."""
+    has_unlisted_machines: bool = False
     replaces_stopped_at_once: bool = True
 
     @classmethod
@@ -89,7 +90,8 @@ class ScaleSetPool:
             )
 
         machines = tuple(map(instance, cluster.built.children(pool, names.INSTANCES)))
-        return cls(pool, machines, True, scale_set.uid, scale_set.failed, run, compute.number_in(size), new_client)
+        recorded, unlisted = compute.number_in(size), (dig(scale_set.body, "sku", "capacity") or 0) > len(machines)
+        return cls(pool, machines, True, scale_set.uid, scale_set.failed, run, recorded, new_client, unlisted)
 
     @property
     def _live(self) -> list[Machine]:
@@ -111,11 +113,16 @@ class ScaleSetPool:
         # Azure counts capacity down as instances go, and a write would run a failed script again.
         is_current = template and self.run.template_hash == template.config.hash and not self.new_client_hash
         broken = self.failed and is_current and any(machine.bootstrap.failed_step for machine in self._live)
+        if template and broken and not (plan.frozen or deletions):
+            # Its failed instance can go only once the size is on record, so that tag alone is still written.
+            model = self.model(template, replace(plan, growth=0))
+            if stored.SURGE_TAG in model.tags and self.size_before_surge is None:
+                return DesiredGroup(scale_sets=(replace(model, run=str(self.run), ignore_failure=True),))
         if not template or plan.frozen or deletions or broken:
             return DesiredGroup(frozen=(self.id,) if self.exists else (), deletions=deletions)
-        return DesiredGroup(scale_sets=(self._model(template, plan),))
+        return DesiredGroup(scale_sets=(self.model(template, plan),))
 
-    def _model(self, template: MachineTemplate, plan: GroupPlan) -> DesiredScaleSet:
+    def model(self, template: MachineTemplate, plan: GroupPlan) -> DesiredScaleSet:
         spec, live = template.spec, len(self._live)
         assert isinstance(spec, NodePool)
         tags = {stored.KEYS_TAG: as_tag(template.config.credentials.fingerprints)}

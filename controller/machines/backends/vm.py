@@ -20,8 +20,6 @@ from controller.machines.node import NodeIndex
 from controller.machines.tags import from_tag
 from controller.machines.template import MachineTemplate
 
-DEAD_IDENTITY_TAG = "azurecluster-dead-identity"
-"""Any write to the VM may refresh the client id that Azure shows on it, so the finding is kept."""
 _KEPT_TAGS = (
     stored.TEMPLATE_TAG,
     stored.VERSION_TAG,
@@ -75,7 +73,7 @@ def machine_of(cluster: Cluster, vm: Observed, nodes: NodeIndex) -> Machine:
         bootstrap=_bootstrap(vm, cluster.built.get(names.bootstrap_extension(vm.id)), machine),
         installed_extensions=frozenset(_installed_extensions(vm, cluster.built)) - machine.failed_extensions,
         principals=frozenset(principal.lower() for principal in principals if principal),
-        has_dead_identity=bool(vm.tag(DEAD_IDENTITY_TAG)) or compute.has_dead_identity(cluster, vm),
+        has_dead_identity=bool(vm.tag(stored.DEAD_IDENTITY_TAG)) or compute.has_dead_identity(cluster, vm),
         first=vm.tag(stored.FIRST_TAG) is not None,
         fixed_settings=from_tag(vm, stored.FIXED_TAG),
         tags={tag: value for tag in _KEPT_TAGS if (value := vm.tag(tag)) is not None},
@@ -116,7 +114,7 @@ def existing(machine: Machine, template: MachineTemplate, availability_set: Reso
         machine.id,
         machine.ordinal,
         template,
-        {**machine.tags, **({DEAD_IDENTITY_TAG: "true"} if machine.has_dead_identity else {})},
+        {**machine.tags, **({stored.DEAD_IDENTITY_TAG: "true"} if machine.has_dead_identity else {})},
         machine.zone,
         availability_set,
         exists=True,

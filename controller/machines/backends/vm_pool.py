@@ -27,6 +27,7 @@ class VMPool:
     taken_names: Set[str]
     """Of Nodes, and of what has our tags and is not ours."""
     replaces_stopped_at_once: bool = False
+    has_unlisted_machines: bool = False
 
     def size(self, spec: NodePool) -> int:
         return spec.first_count

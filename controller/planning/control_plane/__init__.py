@@ -25,6 +25,7 @@ from controller.planning.rollout import certificate_expiry
 from controller.planning.tasks import Task
 
 _ETCD_VERBS = (Verb.ETCD_MEMBERS, Verb.ETCD_REMOVE)
+_LIST_AGAIN_AFTER = 300
 
 
 class Intent(NamedTuple):
@@ -62,16 +63,27 @@ def report_lost(plane: ControlPlane) -> Intent | None:
     return _intent(plane, _unchanged(plane), Problem("ControlPlaneLost", message, user_must_act=True))
 
 
-def report_stopped(plane: ControlPlane) -> Intent | None:
-    members = plane.in_state("member")
-    stopped = [machine for machine in members if machine.stopped]
-    if plane.api_answers or not stopped or len(members) - len(stopped) > (len(members) // 2 if plane.local_etcd else 0):
+def report_lost_quorum(plane: ControlPlane) -> Intent | None:
+    """Says why the API does not answer, where Azure shows that."""
+    present = [machine for machine in plane.in_state("member") if not machine.deleting]
+    voters = [*present, *(m for m in plane.in_state("joining") if m.bootstrap.state is BootstrapState.SUCCEEDED)]
+    gone = [each.name for key, each in plane.members.items() if each.state == "member" and not plane.machine(key)]
+    stopped = [machine for machine in voters if machine.stopped]
+    half = (len(voters) + len(gone)) // 2 if plane.local_etcd else 0
+    if plane.api_answers or len(voters) - len(stopped) > half:
         return None
+    # An old state may name members that have long been replaced.
+    if len(voters) <= min(half, plane.count // 2):
+        message = (
+            f"etcd has lost quorum for good, as the VMs of {some(gone)} are gone. The others are kept as they are: "
+            "recover etcd from one of them, or delete this resource and apply it again."
+        )
+        return _intent(plane, _unchanged(plane), Problem("EtcdQuorumLost", message, user_must_act=True))
     message = (
         f"The API is down, as {some([f'{machine.name} is {machine.power}' for machine in stopped])}. "
         f"To start them: {shlex.join(['az', 'vm', 'start', '--ids', *(str(machine.id) for machine in stopped)])}"
     )
-    return _intent(plane, _unchanged(plane), Problem("ControlPlaneStopped", message, user_must_act=True))
+    return _intent(plane, _unchanged(plane), Problem("ControlPlaneStopped", message, True)) if stopped else None
 
 
 def renew_certificates(plane: ControlPlane) -> Intent | None:
@@ -92,30 +104,51 @@ def wait_for_api(plane: ControlPlane) -> Intent | None:
 
 
 def verify_members(plane: ControlPlane) -> Intent | None:
-    """At rest nothing hangs on the list, so it is read only when something is about to."""
-    state = plane.state
-    if state.members_verified or not plane.local_etcd:
+    if not _needs_member_list(plane):
         return None
-    if state.list_requested_at is None:
-        tentative = advance(plane)
-        if tentative.state.members == state.members and not any(plan.action for plan in tentative.plan.machines):
-            return tentative
     # A list that was read while a machine joined would be out of date at once.
     for machine, _ in plane.running_scripts:
         joining = health.joining(machine, machine.bootstrap.started or plane.now, plane.deadlines, plane.now)
         return _intent(plane, (*(plan for plan in _unchanged(plane) if plan.name != machine.name), joining))
-    requested_at = state.list_requested_at or plane.now
-    task = Task(Verb.ETCD_MEMBERS, short_hash(f"members {requested_at}"))
-    if (run := task.result(plane.machines)) and run.members:
-        return advance(replace(plane, state=membership.verified(state, run.members, plane.machines, plane.now)))
-    update = {"list_requested_at": requested_at, "tasks_left": _ETCD_VERBS}
-    plane = replace(plane, state=state.model_copy(update=update))
+    requested_at = plane.state.list_requested_at or plane.now
+    run = _listing(requested_at).result(plane.machines)
+    if not (run and run.members):
+        return _list_members(plane, requested_at)
+    if not (missing := membership.contradiction(plane.state, run.members, plane.machines)):
+        return advance(replace(plane, state=membership.verified(plane.state, run.members, plane.machines, plane.now)))
+    message = (
+        f"etcd's members are {some([member.name for member in run.members])}, which leaves out {some(missing)}. "
+        "No control-plane machine joins or leaves until etcd lists each under its host name."
+    )
+    problem = Problem("EtcdMembersDiffer", message, user_must_act=True)
+    if plane.now < requested_at + _LIST_AGAIN_AFTER:
+        return _intent(plane, _unchanged(plane), problem)
+    return _list_members(plane, plane.now, problem)
+
+
+def _needs_member_list(plane: ControlPlane) -> bool:
+    """At rest nothing hangs on it, so a state in doubt is verified only when it is about to be acted on."""
+    if plane.state.members_verified or not plane.local_etcd:
+        return False
+    if plane.state.list_requested_at is not None:
+        return True
+    state, plan = advance(plane)
+    return state.members != plane.members or any(each.action for each in plan.machines)
+
+
+def _listing(requested_at: float) -> Task:
+    return Task(Verb.ETCD_MEMBERS, short_hash(f"members {requested_at}"))
+
+
+def _list_members(plane: ControlPlane, requested_at: float, *problems: Problem) -> Intent:
+    task, update = _listing(requested_at), {"list_requested_at": requested_at, "tasks_left": _ETCD_VERBS}
+    plane = replace(plane, state=plane.state.model_copy(update=update))
     running = [m for m in plane.in_state("member", "joining", "leaving") if not (m.deleting or m.stopped)]
     hosts = [machine for machine in running if machine.ready and not machine.cordoned] or running
     plans, host = {plan.name: plan for plan in _unchanged(plane)}, (hosts or plane.machines)[0]
     plan = plans.get(host.name) or MachinePlan(host.name, host, MachinePhase.RUNNING, "")
     plans[host.name] = task.next_step(replace(plan, step="listing etcd's members"), plane.machines, hosts, plane.now)
-    return _intent(plane, plans.values())
+    return _intent(plane, plans.values(), *problems)
 
 
 def advance(plane: ControlPlane) -> Intent:
@@ -138,7 +171,7 @@ def advance(plane: ControlPlane) -> Intent:
 RULES: tuple[Callable[[ControlPlane], Intent | None], ...] = (
     initialize,
     report_lost,
-    report_stopped,
+    report_lost_quorum,
     renew_certificates,
     wait_for_api,
     verify_members,

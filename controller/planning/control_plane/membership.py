@@ -68,6 +68,17 @@ def in_doubt(state: ClusterState, now: float) -> ClusterState:
     return state.model_copy(update=update)
 
 
+def contradiction(state: ClusterState, listed: Collection[EtcdMember], machines: Collection[Machine]) -> list[str]:
+    """The serving machines that etcd's list lacks, where that cannot be because one of them has left."""
+    names, ours = {member.name for member in listed}, {machine.name for machine in machines}
+    believed = [machine for machine in machines if _state_of(state.members, machine) == "member"]
+    missing = [m.name for m in believed if m.name not in names and m.alive and not m.cordoned]
+    has_stranger = any(member.healthy and member.name not in ours for member in listed)
+    if not names & ours:
+        return [machine.name for machine in believed]
+    return missing if len(missing) > 1 or has_stranger else []
+
+
 def verified(
     state: ClusterState, listed: Iterable[EtcdMember], machines: Collection[Machine], now: float
 ) -> ClusterState:
@@ -75,7 +86,8 @@ def verified(
     members, in_etcd = dict(state.members), {member.name: member for member in listed}
     for machine in machines:
         member, known = in_etcd.get(machine.name), _state_of(members, machine)
-        if known is None and member and member.healthy:
+        has_served = known == "joining" and machine.has_been_ready and not machine.bootstrap.failed_step
+        if (known is None or has_served) and member and member.healthy:
             members[machine.uid] = Membership(name=machine.name, state="member", since=now)
         elif known in (None, "left") if member else known == "member":
             members[machine.uid] = Membership(name=machine.name, state="leaving", since=now, cause=_NOT_IN_ETCD)

@@ -24,7 +24,7 @@ def follow_members(plane: ControlPlane) -> Iterator[MachinePlan]:
             yield uncordon(machine)
         elif not machine.ready:
             plan = health.unhealthy(machine, health.lost_at(machine, plane.deadlines), plane.now)
-            if plane.why_lost(machine) and len(plane.in_state("member")) > 1 and not plane.has_quorum_without_one():
+            if plane.why_lost(machine) and len(plane.in_state("member")) > 1 and not plane.may_leave(machine):
                 message = f"{machine.name} is not ready, and too few others are for etcd to keep quorum without it."
                 plan = replace(plan.held("etcd would lose quorum"), problem=Problem("RepairHeld", message, True))
             yield plan
@@ -40,7 +40,9 @@ def follow_joiners(plane: ControlPlane) -> Iterator[MachinePlan]:
         )
         has_begun = machine.bootstrap.state in (BootstrapState.RUNNING, BootstrapState.SUCCEEDED)
         may_start = (seat and seat.since == member.since) or (has_begun and plane.target)
-        yield plan if may_start else replace(plan, action=None).waking(plane.now + 1, plane.now)
+        if not may_start:
+            plan = replace(plan, action=None).waking(plane.now + 1 if plane.target else 0, plane.now)
+        yield plan
 
 
 def remove_members(plane: ControlPlane) -> Iterator[MachinePlan]:

@@ -62,24 +62,28 @@ def retire_vanished(plane: ControlPlane) -> Changes:
 def finish_joins(plane: ControlPlane) -> Changes:
     changes, serving = dict[str, Membership](), sum(machine.ready for machine in plane.in_state("member"))
     for machine in plane.in_state("joining"):
-        cause = plane.why_outdated(machine)
-        # A kubelet is ready before its machine has joined etcd, so only the script's word counts.
-        has_joined = machine.ready and machine.bootstrap.state is BootstrapState.SUCCEEDED
         # One that is outdated is not let stay unless it is needed, so that a new version can still be taken back.
         is_newer = bool(plane.target and machine.version and machine.version > plane.target.version)
-        if has_joined and not (cause and serving >= (1 if is_newer else plane.count)):
+        is_unwanted = plane.why_outdated(machine) and serving >= (1 if is_newer else plane.count)
+        # A kubelet is ready before its machine has joined etcd, so only the script's word counts.
+        if machine.bootstrap.state is BootstrapState.SUCCEEDED and machine.has_been_ready and not is_unwanted:
             changes |= plane.moving(machine.uid, machine.name, "member")
-        elif cause or plane.now >= plane.members[machine.uid].since + plane.deadlines.join:
-            is_last = not plane.in_state("member")
-            changes |= (
-                {} if is_last else plane.moving(machine.uid, machine.name, "leaving", cause or health.JOIN_FAILED)
-            )
     return changes
+
+
+def give_up_joins(plane: ControlPlane) -> Changes:
+    for machine in plane.in_state("joining"):
+        is_late = plane.now >= plane.members[machine.uid].since + plane.deadlines.join
+        cause = plane.why_outdated(machine) or (health.JOIN_FAILED if is_late else None)
+        # One that does not work can always go: the script that removes it checks etcd's quorum.
+        if cause and (plane.may_leave(machine) if machine.alive else plane.in_state("member")):
+            return plane.moving(machine.uid, machine.name, "leaving", cause)
+    return {}
 
 
 def remediate(plane: ControlPlane) -> Changes:
     for machine in plane.in_state("member"):
-        if (cause := plane.why_lost(machine)) and plane.has_quorum_without_one():
+        if (cause := plane.why_lost(machine)) and plane.may_leave(machine):
             return plane.moving(machine.uid, machine.name, "leaving", cause)
     return {}
 
@@ -106,6 +110,7 @@ TRANSITIONS: tuple[Callable[[ControlPlane], Changes], ...] = (
     finish_removals,
     retire_vanished,
     finish_joins,
+    give_up_joins,
     remediate,
     remove_surplus,
     admit,

@@ -75,15 +75,18 @@ class ControlPlane:
         return why_outdated(machine, self.target, self.state.replace.uid, self.now)
 
     def why_lost(self, machine: Machine) -> Cause | None:
-        if machine.ready:
+        if machine.alive:
             return None
         if self.why_outdated(machine) == REQUESTED:
             return REQUESTED
         return health.NOT_READY if self.now >= health.lost_at(machine, self.deadlines) else None
 
-    def has_quorum_without_one(self) -> bool:
-        members = self.in_state("member")
-        return sum(machine.ready for machine in members) > ((len(members) - 1) // 2 if self.local_etcd else 0)
+    def may_leave(self, machine: Machine) -> bool:
+        """The gate for every machine whose VM is still there. One that still works leaves alone, and never last."""
+        others = [each for each in self.in_state("member") if each is not machine]
+        if machine.alive and any(each.alive for each in self.in_state("leaving")):
+            return False
+        return sum(each.ready for each in others) > (len(others) // 2 if self.local_etcd else 0)
 
     def moving(self, key: str, name: str, state: MemberState, cause: Cause | None = None) -> dict[str, Membership]:
         return {key: Membership(name=name, state=state, since=self.now, cause=cause)}

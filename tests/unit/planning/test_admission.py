@@ -3,8 +3,9 @@ import pytest
 from controller.api.problems import Fault
 from controller.api.status import ClusterStatus
 from controller.api.versions import Version
+from controller.machines.observed import ResourceMeta
 from controller.machines.state import ClusterState
-from controller.planning.admission import accepted_spec, fallbacks
+from controller.planning.admission import accepted_spec, fallbacks, scope_of
 from controller.planning.preflight import version_faults
 
 A, B = {"name": "a", "count": 1}, {"name": "b", "count": 1}
@@ -33,21 +34,27 @@ BIGGER, WRONG = B | {"count": 9}, {"vmSize": "?"}
     ],
 )
 def test_a_refused_edit_holds_only_what_it_touches(edit, path, in_force):
-    assert next(fallbacks(ACCEPTED | edit, ACCEPTED, [Fault(f"spec.{path}", "")], None)) == ACCEPTED | in_force
+    assert (
+        next(fallbacks(ACCEPTED | edit, ACCEPTED, {scope_of(Fault(f"spec.{path}", ""), ACCEPTED | edit)}, None))
+        == ACCEPTED | in_force
+    )
 
 
 def test_with_no_accepted_spec_only_the_running_version_can_stand_in():
-    fault = [Fault("spec.kubernetes.version", "")]
+    fault = {"kubernetes"}
     assert not list(fallbacks(ACCEPTED, None, fault, None))
     assert [spec["kubernetes"] for spec in fallbacks(ACCEPTED, None, fault, Version(1, 35, 1))] == [
         {"version": "1.35.1"}
     ]
 
 
-@pytest.mark.parametrize(("ready_generation", "trusted"), [(None, True), (4, True), (5, False)])
-def test_an_old_states_spec_is_not_gone_back_to(ready_generation, trusted):
+@pytest.mark.parametrize(
+    ("uid", "saved", "trusted"), [("", None, True), ("", 4, True), ("", 5, False), ("other", 4, False)]
+)
+def test_an_old_states_spec_is_not_gone_back_to(uid, saved, trusted):
     state = ClusterState(generation=4, accepted="key", specs={"key": ACCEPTED})
-    assert accepted_spec(state, ClusterStatus(ready_generation=ready_generation)) == (ACCEPTED if trusted else None)
+    meta = ResourceMeta(uid, status=ClusterStatus(saved_generation=saved))
+    assert accepted_spec(state, meta) == (ACCEPTED if trusted else None)
 
 
 @pytest.mark.parametrize(

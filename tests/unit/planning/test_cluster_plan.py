@@ -205,9 +205,46 @@ def test_a_group_that_cannot_make_machines_holds_up_no_other(cluster):
     )
 
 
+@pytest.mark.parametrize(
+    "change", [{"zones": ["1"]}, {"osDisk": {"managedDisk": {"storageAccountType": "Standard_LRS"}}}]
+)
+def test_no_machine_goes_for_an_edit_that_its_scale_set_cannot_take(cluster, change):
+    eager = {"rollout": {"maxUnavailable": 1}, **OWN_IDENTITY}
+    cluster.edit(nodePools=[pool(**ON_VMS), pool("apps", 2, **eager, **change)])
+    plan = compute_plan(cluster.observed())
+    assert (plan.steps, plan.machines.actions) == ((), ())
+    assert [problem.reason for problem in plan.machines.problems] == ["ImmutableField"]
+
+
+def test_a_dropped_pool_waits_for_an_autoscaled_one_that_lists_no_instance_yet(cluster):
+    cluster.edit(nodePools=[pool("elastic", 3, autoscaling={"minCount": 3, "maxCount": 9})])
+    (creation,) = (step for step in compute_plan(cluster.observed()).steps if step.id.name == "demo-elastic")
+    plan = compute_plan(cluster.observed(Observed(creation.kind, creation.id, creation.body))).machines
+    assert (plan.actions, "nodePools/elastic" in plan.state.rolled_out) == ((), False)
+
+
+def test_an_autoscaled_pools_size_is_recorded_so_that_its_failed_instance_can_go():
+    cluster = Rehearsal(example(nodePools=[pool(count=1, autoscaling={"minCount": 1, "maxCount": 9})]))
+    failure = {"provisioningState": "Failed", "instanceView": "azurecluster: step postKubeadmCommands failed"}
+    failed = [cluster.changed(name, lambda body: body["properties"].update(failure)) for name in ("demo-workers", "0")]
+    cluster.world.now += 1300
+    (step,) = (each for each in compute_plan(cluster.observed(*failed)).steps)
+    assert (step.patch, set(step.body), step.body["tags"]["azurecluster-surge"]) == (True, {"tags"}, "1:")
+
+
+def test_a_node_whose_provider_id_is_not_azures_is_still_drained(cluster):
+    cluster.edit(nodePools=[pool(count=1, **ON_VMS), pool("apps", 2, **OWN_IDENTITY)])
+    observed = cluster.observed()
+    nodes = {name: replace(node, provider_id=f"custom://{name}") for name, node in observed.nodes.items()}
+    plan = compute_plan(replace(observed, workload=replace(observed.workload, nodes=nodes)))
+    assert (plan.steps, [type(action).__name__ for action in plan.machines.actions]) == ((), ["Cordon"])
+
+
 def test_a_group_whose_edit_is_refused_stays_on_the_spec_that_it_was_rolled_to(cluster):
     cluster.edit(kubernetes={"maxPods": 50})
-    refusal = Refusal((Fault("spec.nodePools[1].vmSize", "is wrong"),), groups=frozenset({"nodePools/apps"}))
+    refusal = Refusal(
+        (("InvalidSpec", Fault("spec.nodePools[1].vmSize", "is wrong")),), groups=frozenset({"nodePools/apps"})
+    )
     plan = compute_plan(replace(cluster.observed(), refusal=refusal)).machines
     assert [bool(group.outdated) for group in plan.groups] == [True, True, False, False]
 
@@ -234,11 +271,13 @@ def test_machines_whose_identity_was_made_anew_stay_outdated_whatever_azure_show
     }
 
 
-@pytest.mark.parametrize(("extension", "expected"), [("policy", []), (None, ["update demo-control-plane-0"])])
-def test_a_vm_is_written_again_for_a_failure_unless_that_is_an_extensions(cluster, extension, expected):
+@pytest.mark.parametrize("name", ["demo-control-plane-0", "demo-workers-0", "demo-jumpbox"])
+@pytest.mark.parametrize("extension", ["policy", None])
+def test_a_vm_is_written_again_for_a_failure_unless_that_is_an_extensions(cluster, name, extension):
     def fail(vm):
         failures = [{"name": extension, "statuses": [{"code": "ProvisioningState/failed/1"}]}] * bool(extension)
         vm["properties"] |= {"provisioningState": "Failed", "instanceView": {"extensions": deepcopy(failures)}}
 
-    observed = cluster.observed(failed := cluster.changed("demo-control-plane-0", fail))
+    observed = cluster.observed(failed := cluster.changed(name, fail))
+    expected = [] if extension else [f"update {name}"]
     assert (list(further_reads(observed)), steps(observed)) == ([(failed.id, True)], expected)

@@ -57,6 +57,12 @@ CASES = {
     "starts a joiner that is on record": (plane(M, M, "joining: standby"), {"m2": "Bootstrap"}, "m2=joining"),
     "but not before": (plane(M, M, "joining: standby", record=None), {"m2": "joining"}, "m2=joining"),
     "trusts the script and not the kubelet": (plane(M, M, "joining: running"), {"m2": "Bootstrap"}, "m2=joining"),
+    "a joiner that has been ready is a member, blip or not": (plane(M, M, "joining: blip"), {"m2": "not ready"}, ""),
+    "failed joiners that work leave one at a time": (
+        plane(M, "leaving: failed", "joining: failed", now=NOW + 1300),
+        {"m1": "Cordon", "m2": "Bootstrap"},
+        "m1=leaving m2=joining",
+    ),
     "lets a joiner stay": (plane(M, M, "joining"), {}, ""),
     "a roll adds first": (plane(OLD, OLD, OLD), {"m3": "Create SpecChanged"}, ""),
     "and then removes": (plane(OLD, OLD, OLD, "joining"), {"m2": "Cordon SpecChanged"}, "m2=leaving"),
@@ -152,6 +158,16 @@ def test_each_machines_next_step(case):
             "ControlPlaneStopped",
             "m0 is deallocated, m1 is deallocated. To start them: az vm start --ids /subscriptions/",
         ),
+        (
+            plane("member: gone", "member: gone", "member: nodeless", api_answers=False),
+            "EtcdQuorumLost",
+            "m0, m1 are gone",
+        ),
+        (
+            plane("member: nodeless", "joining: nodeless stopped", count=1, api_answers=False),
+            "ControlPlaneStopped",
+            "m1 is",
+        ),
         (plane("member: down", "member: down", M), "RepairHeld", "quorum"),
         (plane(OLD, count=1, names={"m0": 0}), "NotOurs", "No name is free"),
     ],
@@ -221,6 +237,20 @@ def test_etcds_list_has_the_last_word(entries, listed, steps):
     assert {name: step.partition(" ")[0] for name, step in summary(intent.plan).items()} == {
         name: step.partition(" ")[0] for name, step in steps.items()
     }
+
+
+@pytest.mark.parametrize("listed", [("a", "b", "c"), ("m0",), ("m0", "m1", "renamed")])
+def test_a_list_that_would_retire_serving_machines_stalls_and_is_read_again(listed):
+    view = answered(plane(OLD, OLD, OLD, state=UNVERIFIED), *listed)
+    intent = plan_control_plane(view)
+    assert (intent.plan.machines, states(intent), intent.plan.problems[0].reason) == ((), "", "EtcdMembersDiffer")
+    assert tasks(plan_control_plane(replace(view, now=NOW + 300))) == [("etcd-members", "m0")]
+
+
+def test_members_whose_scripts_look_unfinished_stay_once_etcd_lists_them():
+    view = plane(":", ":running", ":running", now=NOW + 5000, record=None)
+    intent = plan_control_plane(answered(view, "m0", "m1", "m2"))
+    assert (states(intent), [each.action for each in intent.plan.machines if each.action]) == ("", [])
 
 
 def test_a_removal_ends_on_the_scripts_word_and_finds_other_dead_members():

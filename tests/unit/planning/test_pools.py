@@ -100,13 +100,20 @@ def test_a_request_or_an_empty_pool_overrides_the_hold():
         pytest.param(["", ""], 1, TARGET, {"m1": TURN}, id="scaled in"),
         pytest.param(["old", "old"], 1, TARGET, {"m1": TURN}, id="scaled in and changed"),
         pytest.param(["old", ""], 1, TARGET, {"m0": "Cordon SpecChanged"}, id="only rolled"),
-        pytest.param(["", "blip"], 1, TARGET, {"m1": "Cordon ScaleDown"}, id="it serves nothing"),
+        pytest.param(["", "blip"], 1, TARGET, {"m1": HELD}, id="a blip"),
+        pytest.param(["down"] * 2, 0, None, {"m0": HELD, "m1": HELD}, id="dropped, and all down"),
+        pytest.param(["", "nodeless running"], 1, TARGET, {"m1": "Delete ScaleDown"}, id="it has never served"),
     ],
 )
 def test_capacity_is_not_taken_away_while_another_pool_is_short(traits, size, target, expected):
     plan = planned(traits, size, target=target, short_pools=("apps",))
     assert summary(plan) == expected
-    assert all("apps" in each.blocked_by for each in plan.machines if not each.action)
+    assert all("apps" in each.blocked_by or "not ready" in each.blocked_by for each in plan.machines if not each.action)
+
+
+def test_a_deadline_that_has_passed_wakes_nothing():
+    plan = planned(["failed late"], 1, has_recorded_size=False)
+    assert (summary(plan), plan.wake_at > NOW) == ({"m0": "Bootstrap"}, True)
 
 
 def test_zones_stay_even_as_it_shrinks():
