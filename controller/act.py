@@ -31,19 +31,19 @@ class Actions:
     resource: Object
     subscription: Subscription
     tracker: OperationTracker
-    still_wanted: Callable[[], bool]
+    is_current: Callable[[], bool]
     result: Result
 
     async def carry_out(self, observed: ObservedState, plan: ClusterPlan, source: OperatorSource) -> None:
         await self._note_in_status(observed, plan)
-        if not self.still_wanted():
+        if not self.is_current():
             # For good, as no step may be sent that the state was not saved for.
-            self.still_wanted = lambda: False
+            self.is_current = lambda: False
         elif (state := plan.machines.state) and source.state_store:
             await source.state_store.save(state)
             self.result.saved = state
             self.result.acted = state.members != (observed.own_state or state).members
-            await self._tell(plan.machines.events)
+            await self._record_events(plan.machines.events)
         if source.api and observed.workload and self.result.saved:
             await self._in_workload(plan, source.api)
         steps, snapshot, catalog = plan.steps, observed.azure, observed.catalog
@@ -53,17 +53,17 @@ class Actions:
 
     async def in_azure(self, planner: Planner, steps: Plan) -> Outcome:
         plan = self.result.plan
-        outcome = await Executor(self.subscription, planner, self.tracker, self.still_wanted).run(steps)
+        outcome = await Executor(self.subscription, planner, self.tracker, self.is_current).run(steps)
         self.result.outcome = outcome
         for step in outcome.sent:
             if is_routine(step):
-                await self._tell([Event("TokenRotated", f"{step.id.label} has a new join token")])
+                await self._record_events([Event("TokenRotated", f"{step.id.label} has a new join token")])
             # A write that only brings the ownership record up to date is no news.
             elif step.action is not Action.UPDATE or step.changes or step.detail:
                 reason = "DriftCorrected" if step in self.result.repairs else f"{step.action.capitalize()}d"
                 cause = plan and plan.causes.get(step.id)
                 why = f" ({cause.reason}: {cause.message})" if cause else ""
-                await self._tell([Event(reason, f"{step.id.label} {what_changed(step)}{why}")])
+                await self._record_events([Event(reason, f"{step.id.label} {what_changed(step)}{why}")])
         return outcome
 
     async def _note_in_status(self, observed: ObservedState, plan: ClusterPlan) -> None:
@@ -87,8 +87,8 @@ class Actions:
             result.api_problem = Problem("APIUnreachable", f"{api.access.server}: {error}. It will be retried.")
         result.blocked, result.node_problems, result.addon_problems = nodes.blocked, nodes.problems, addons.problems
         result.acted |= bool(nodes.events or addons.events)
-        await self._tell((*nodes.events, *addons.events))
+        await self._record_events((*nodes.events, *addons.events))
 
-    async def _tell(self, events: Iterable[Event]) -> None:
+    async def _record_events(self, events: Iterable[Event]) -> None:
         for event in events:
             await self.management.event(self.resource, *event)

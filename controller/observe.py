@@ -21,7 +21,7 @@ from controller.machines.catalog import Catalog
 from controller.machines.node import Workload
 from controller.machines.observed import Deadlines, ObservedState, Refusal, ResourceMeta
 from controller.machines.state import ClusterState, Spec
-from controller.planning import admission, preflight, reads
+from controller.planning import fallback, preflight, reads
 from controller.planning.state import starting_state
 from controller.services.key_vaults import DELETED_VAULT
 from controller.services.parts.access import principals, scopes_elsewhere
@@ -58,14 +58,14 @@ class Observer:
         written = resource["spec"]
         stated, found = await self._try(resource, written)
         if found and (stated.initialized if stated else await self.kubernetes.says_initialized()):
-            accepted = admission.accepted_spec(await self.kubernetes.state(), self.meta)
+            accepted = fallback.accepted_spec(await self.kubernetes.state(), self.meta)
             members = preflight.served_members(stated, starting_state(stated)) if stated else []
             running = max((member.version for member in members if member.version), default=None)
-            scopes = {admission.scope_of(fault, written) for _, fault in found}
-            for spec in admission.fallbacks(written, accepted, scopes, running):
+            scopes = {fallback.scope_of(fault, written) for _, fault in found}
+            for spec in fallback.fallbacks(written, accepted, scopes, running):
                 observed, left = (stated, found) if spec == written else await self._try(resource, spec)
                 if observed and preflight.can_run(spec, left):
-                    refusal = Refusal(tuple(found), frozenset(filter(admission.is_group, scopes)))
+                    refusal = Refusal(tuple(found), frozenset(filter(fallback.is_group, scopes)))
                     return observed if observed is stated else replace(observed, refusal=refusal)
         if not stated:
             raise InvalidInputError(fault for _, fault in found)

@@ -26,7 +26,7 @@ from controller.clients.workload import WorkloadApi, WorkloadError, Workloads
 from controller.engine.errors import ArmError, Problem, StallError
 from controller.engine.plan import Action, Planner
 from controller.engine.tracker import OperationTracker
-from controller.engine.words import listed, some
+from controller.engine.words import join_truncated, listed
 from controller.machines.node import Workload
 from controller.machines.observed import Deadlines, ResourceMeta
 from controller.observe import Observer, observe_for_deletion
@@ -84,8 +84,8 @@ class Reconciler:
     context: Context
     resource: Object
     cache: ClusterCache
-    still_wanted: Callable[[], bool]
-    give_way: Callable[[], Awaitable[None]]
+    is_current: Callable[[], bool]
+    yield_to_urgent: Callable[[], Awaitable[None]]
     """Called before each round of reads, so that a user's edit to another cluster need not share the CPU."""
 
     def __post_init__(self) -> None:
@@ -139,7 +139,7 @@ class Reconciler:
             self.before,
             self.secrets,
             self._vault_secret,
-            self.give_way,
+            self.yield_to_urgent,
             cache.api,
         )
         observer = Observer(
@@ -156,7 +156,7 @@ class Reconciler:
         plan = compute_plan(observed)
         result.observed, result.plan = observed, plan
         result.api_problem, result.kubeconfig_expiry = source.api_problem, source.kubeconfig_expiry
-        await self.give_way()
+        await self.yield_to_urgent()
         await (await self._actions()).carry_out(observed, plan, source)
 
     async def _tear_down(self) -> bool:
@@ -199,7 +199,7 @@ class Reconciler:
         if not self.subscription:
             self.login = await self.context.identities.login(self.key.namespace, self.handling.identity_ref)
             self.subscription = self.cache.subscription = await self.azure.subscription(self.login, self.handling)
-            await self.give_way()
+            await self.yield_to_urgent()
         return self.subscription
 
     async def _vault_secret(self, cluster: Cluster, path: str) -> bytes:
@@ -207,7 +207,7 @@ class Reconciler:
 
     async def _actions(self) -> Actions:
         subscription = await self._sign_in()
-        return Actions(self.management, self.resource, subscription, self.cache.tracker, self.still_wanted, self.result)
+        return Actions(self.management, self.resource, subscription, self.cache.tracker, self.is_current, self.result)
 
     def _end_early(self, error: Exception) -> None:
         attempts = self.cache.failures + 1
@@ -224,7 +224,9 @@ class Reconciler:
         elif isinstance(error, UnusableIdentityError):
             problem = Problem("IdentityUnusable", str(error), user_must_act=True)
         elif isinstance(error, InvalidInputError):
-            message = some(list(map(str, error.faults)), "\n") + (_NO_FALLBACK if self.before.initialized else "")
+            message = join_truncated(list(map(str, error.faults)), "\n") + (
+                _NO_FALLBACK if self.before.initialized else ""
+            )
             problem, delay = Problem("InvalidSpec", message, user_must_act=True), None
         else:
             # Even a bug must not leave an old Ready standing.

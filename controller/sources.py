@@ -30,7 +30,7 @@ class OperatorSource:
     status: ClusterStatus
     secrets: SecretStore
     vault_secret: Callable[[Cluster, str], Awaitable[bytes]]
-    give_way: Callable[[], Awaitable[None]]
+    yield_to_urgent: Callable[[], Awaitable[None]]
     api: WorkloadApi | None = None
     """The last reconcile's, whose connection is used again."""
     workload: Workload | None = None
@@ -50,7 +50,7 @@ class OperatorSource:
 
     async def ensure_credentials(self, cluster: Cluster) -> Credentials:
         if cluster.groups:
-            await self.give_way()
+            await self.yield_to_urgent()
             await self.secrets.require_keys(cluster.built, bool(self.status.initialized))
         await self.management.set_finalizer(self.resource, present=True)
         if not cluster.groups:
@@ -68,7 +68,7 @@ class OperatorSource:
         access = Access(f"https://{cluster.api_host}:{port}", ca.public_pem, admin.public_pem + admin.private_pem)
         if not self.api or self.api.access != access:
             self.api = WorkloadApi(self.workloads, access)
-        await self.give_way()
+        await self.yield_to_urgent()
         try:
             self.workload = await nodes.observe(self.api)
         except WorkloadError as error:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from controller.api import names
 from controller.api.clouds import CLOUDS
 from controller.api.defaults import resolve_network
-from controller.api.defaults.site import Site
+from controller.api.defaults.context import NetworkContext
 from controller.api.kubernetes import Kubernetes
 from controller.api.machines import ControlPlane, NodePool
 from controller.api.spec import ClusterSpec, Handling
@@ -34,7 +34,12 @@ class Cluster:
     def resolve(cls, namespace: str, name: str, spec: ClusterSpec, built: Snapshot | None = None) -> Cluster:
         group, built = group_of(name, spec), built or Snapshot()
         return cls(
-            namespace, name, spec, group, resolve_network(Site(name, f"{namespace}/{name}", spec, group, built)), built
+            namespace,
+            name,
+            spec,
+            group,
+            resolve_network(NetworkContext(name, f"{namespace}/{name}", spec, group, built)),
+            built,
         )
 
     def as_built(self, snapshot: Snapshot) -> Cluster:
@@ -144,9 +149,9 @@ class Cluster:
         return names.windows_prefix(self.name, pool.name) if pool.is_windows else names.scale_set(self.name, pool.name)
 
     def is_borrowed(self, resource_id: ResourceId) -> bool:
-        return Site(self.name, self.owner, self.spec, self.group, self.built, dict(self.network.shared)).is_borrowed(
-            resource_id
-        )
+        return NetworkContext(
+            self.name, self.owner, self.spec, self.group, self.built, dict(self.network.shared)
+        ).is_borrowed(resource_id)
 
     def borrowed_entries(self, resource_id: ResourceId, collection: str) -> list[Body]:
         """The properties of the entries that someone else has put there."""

@@ -32,7 +32,7 @@ _CHECKS: tuple[tuple[Callable[[Cluster], Iterator[Fault]], set[str]], ...] = (
     (access.outbound, {"networkSpec", "kubernetes"}),
     (access.private_name, {"networkSpec"}),
     (access.static_addresses, {"networkSpec"}),
-    (access.ways_in, {"controlPlane"}),
+    (access.inbound_access, {"controlPlane"}),
     (network.security_rules, {"networkSpec"}),
     (network.load_balancers, {"networkSpec"}),
     (machines.disks, set()),
@@ -87,7 +87,7 @@ def parse_cluster(resource: dict[str, Any], namespace: str = "default") -> Clust
 
 
 def check_as_built(cluster: Cluster) -> None:
-    """Again, now that it is known what the borrowed parts of the network are like."""
+    """Requeue, now that it is known what the borrowed parts of the network are like."""
     if (cluster.network.shared or cluster.spec.adopt) and (
         faults := [f for check, _ in _CHECKS for f in check(cluster)]
     ):

@@ -18,17 +18,17 @@ class Version(NamedTuple):
         return f"{self.major}.{self.minor}.{self.patch}"
 
 
-class Companions(NamedTuple):
+class ComponentVersions(NamedTuple):
     cloud_provider: str
     coredns: str
     pause: str
 
 
 SUPPORTED = {
-    33: Companions("v1.33.12", "v1.12.0", "3.10"),
-    34: Companions("v1.34.9", "v1.12.1", "3.10.1"),
-    35: Companions("v1.35.4", "v1.13.1", "3.10.1"),
-    36: Companions("v1.36.0", "v1.13.1", "3.10.1"),
+    33: ComponentVersions("v1.33.12", "v1.12.0", "3.10"),
+    34: ComponentVersions("v1.34.9", "v1.12.1", "3.10.1"),
+    35: ComponentVersions("v1.35.4", "v1.13.1", "3.10.1"),
+    36: ComponentVersions("v1.36.0", "v1.13.1", "3.10.1"),
 }
 """By minor version."""
 USUAL = "1.34.3"

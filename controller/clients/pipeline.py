@@ -74,7 +74,7 @@ class _Gate(policies.AsyncHTTPPolicy[Any, Any]):
                 raise
             error = error_in(reply) if reply.status_code >= 300 else None
             self.budget.note(method, reply.headers, error)
-        _tell(method, url, reply, error)
+        _count_and_log(method, url, reply, error)
         if error:
             raise error
         if raw:
@@ -90,7 +90,7 @@ def _kind_in(url: URL) -> str:
     return "/".join(collections) if found else "resourcegroups" if "/resourcegroups/" in path else "other"
 
 
-def _tell(method: str, url: URL, reply: Any, error: ArmError | None) -> None:
+def _count_and_log(method: str, url: URL, reply: Any, error: ArmError | None) -> None:
     _REQUESTS.labels(_kind_in(url), method, reply.status_code).inc()
     if error and error.retry_policy is THROTTLED:
         _THROTTLED.labels([*url.parts, "", ""][2].lower()).inc()

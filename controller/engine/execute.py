@@ -26,12 +26,12 @@ class Outcome:
 
 
 class Executor:
-    def __init__(self, arm: Arm, planner: Planner, tracker: OperationTracker, still_wanted: Callable[[], bool]) -> None:
-        """`still_wanted` is asked before each write, as the wish behind the plan may since have changed."""
+    def __init__(self, arm: Arm, planner: Planner, tracker: OperationTracker, is_current: Callable[[], bool]) -> None:
+        """`is_current` is asked before each write, as the wish behind the plan may since have changed."""
         self.arm = arm
         self.planner = planner
         self.tracker = tracker
-        self.still_wanted = still_wanted
+        self.is_current = is_current
         self.outcome = Outcome()
 
     async def run(self, plan: Plan) -> Outcome:
@@ -79,7 +79,7 @@ class Executor:
             self.tracker.begin(step, Progress(done=False))
         elif not step or step.action is not planned.action or step.blocked_by:
             self.outcome.outdated = True
-        elif self.still_wanted():
+        elif self.is_current():
             method = "DELETE" if step.action is Action.DELETE else "PATCH" if step.patch else "PUT"
             progress = await self.arm.send(method, step.kind, step.id, step.body, _preconditions(observed))
             self.tracker.begin(step, progress)

@@ -249,7 +249,7 @@ class Observed:
         return self.properties.get(self.kind.uid_field)
 
     @property
-    def maker(self) -> ResourceId | None:
+    def managed_by(self) -> ResourceId | None:
         return next(
             (ResourceId(found) for key in self.kind.made_by if (found := dig(self.properties, key, "id"))), None
         )

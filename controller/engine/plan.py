@@ -106,7 +106,7 @@ class Planner:
         """The step for one resource. The executor asks again, with a fresh read, before it writes."""
         if resource := self.wanted.get(resource_id):
             return self._update(resource, observed) if observed else self._create(resource)
-        if not observed or observed.maker:
+        if not observed or observed.managed_by:
             return None
         if (observed.kind.goes_with_parent or observed.kind.uid_field) and not self._is_named_for_deletion(observed):
             return None
@@ -131,7 +131,7 @@ class Planner:
         manager = (
             observed.id.parent if observed.kind.goes_with_parent else ResourceId(observed.body.get("managedBy") or "")
         )
-        holder = self.snapshot.get(observed.maker or manager) or observed
+        holder = self.snapshot.get(observed.managed_by or manager) or observed
         return self.is_ours(holder) or self.is_borrowed(holder) or observed.state == "Deleting"
 
     def _create(self, resource: Resource) -> Step:

@@ -15,17 +15,17 @@ def clipped(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
-def some(items: Sequence[str], separator: str = ", ") -> str:
+def join_truncated(items: Sequence[str], separator: str = ", ") -> str:
     rest = len(items) - _MOST_NAMED
     return separator.join(items[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def listed(ids: Iterable[ResourceId]) -> str:
-    return some([resource_id.label for resource_id in sorted(ids)])
+    return join_truncated([resource_id.label for resource_id in sorted(ids)])
 
 
 def describe(changes: Iterable[Change]) -> str:
-    return some([f"{change.path}: {shown(change.old)} -> {shown(change.new)}" for change in changes], "; ")
+    return join_truncated([f"{change.path}: {shown(change.old)} -> {shown(change.new)}" for change in changes], "; ")
 
 
 def shown(value: Any) -> str:

@@ -17,7 +17,7 @@ from controller.engine.plan import Action, Step
 from controller.forecast.allocations import stored
 from controller.machines import plan
 from controller.machines.backends.compute import host_name
-from controller.machines.backends.uniform import ModelRun
+from controller.machines.backends.uniform import ForceUpdateTag
 from controller.machines.node import Node, Workload
 from controller.machines.state import ClusterState, MachinesRecord, Membership
 from controller.machines.tags import keys_in_use
@@ -49,7 +49,7 @@ def credentials_of(cluster: Cluster) -> Credentials:
         for key in dig(each, "osProfile", "linuxConfiguration", "ssh", "publicKeys") or ()
     )
     in_use = {suffix: min(found) for suffix, found in keys_in_use(cluster.owner, cluster.built).items()}
-    token = next(filter(None, (ModelRun.of(each).token_id for each in ours)), "<token>")
+    token = next(filter(None, (ForceUpdateTag.of(each).token_id for each in ours)), "<token>")
     return _AsInAzure(
         next(keys, f"<public key in Secret {cluster.name}-ssh>"), in_use=in_use or {"ca": "<new>"}, token_id=token
     )
@@ -175,7 +175,7 @@ class World:
         if observed.kind is INSTANCE:
             # Only its Node knows what an instance was made from. It is taken to be the model, as it is between rolls.
             template, pool = (
-                ModelRun.of(self._resources[observed.id.parent]).template_hash,
+                ForceUpdateTag.of(self._resources[observed.id.parent]).template_hash,
                 observed.id.parent.name,
             )
         self._nodes[host_name(observed)] = Node(host_name(observed), template, pool, str(observed.id))

@@ -36,7 +36,7 @@ class DesiredVM:
     exists: bool = False
     current: bool = True
     """It was, or will be, made from this template."""
-    first: bool = False
+    is_init_node: bool = False
     serving: bool = True
     frozen: bool = False
     ignore_failure: bool = False

@@ -95,7 +95,7 @@ class Machine:
     """Whom it can sign in as."""
     has_dead_identity: bool = False
     """Its identity has been made anew since, and so has another client id than the one that it was given."""
-    first: bool = False
+    is_init_node: bool = False
     """It runs `kubeadm init`."""
     in_load_balancer: bool = False
     """It may be sent API traffic."""

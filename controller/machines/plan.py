@@ -31,7 +31,7 @@ class MachinePhase(StrEnum):
 class Create:
     ordinal: int
     zone: str | None
-    first: bool = False
+    is_init_node: bool = False
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ class GroupPlan:
     outdated: frozenset[ResourceId] = frozenset()
     frozen: bool = False
     """Nothing is made or rewritten."""
-    spent_tasks: tuple[ResourceId, ...] = ()
+    finished_run_commands: tuple[ResourceId, ...] = ()
 
     @property
     def all_problems(self) -> list[Problem]:

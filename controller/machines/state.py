@@ -57,7 +57,7 @@ class ClusterState(BaseModel, frozen=True):
     members_verified: bool = True
     """While False, etcd's member list is read before any machine joins or leaves."""
     list_requested_at: float | None = None
-    tasks_left: tuple[str, ...] = ()
+    verbs_to_clean_up: tuple[str, ...] = ()
     """The verbs whose Run Commands may still be on a machine. No list shows one."""
     replace: ReplaceRequest = ReplaceRequest()
     generation: int = 0
@@ -100,7 +100,8 @@ class MachinesRecord(BaseModel, frozen=True):
     def of(cls, state: ClusterState, kubeadm: str) -> MachinesRecord:
         return cls(
             seats={each.name: RecordedMember(state=each.state, since=each.since) for each in state.members.values()},
-            commands_left=any(each.state == "leaving" for each in state.members.values()) or bool(state.tasks_left),
+            commands_left=any(each.state == "leaving" for each in state.members.values())
+            or bool(state.verbs_to_clean_up),
             kubeadm=kubeadm,
             replace=state.replace.value,
             replace_uid=state.replace.uid,

@@ -11,12 +11,12 @@ from controller.engine.plan import Plan, Planner
 from controller.machines.observed import ObservedState
 from controller.machines.state import Cause
 from controller.planning import drift
-from controller.planning.machines import MachinesPlan, plan_machines
+from controller.planning.machines import ClusterMachinesPlan, plan_machines
 
 
 @dataclass(frozen=True)
 class ClusterPlan:
-    machines: MachinesPlan
+    machines: ClusterMachinesPlan
     steps: Plan
     """For Azure."""
     planner: Planner

@@ -8,7 +8,7 @@ from dataclasses import replace
 from controller.api.base import seconds
 from controller.api.machines import Draining
 from controller.engine.errors import Problem
-from controller.engine.words import some
+from controller.engine.words import join_truncated
 from controller.machines.machine import Machine
 from controller.machines.node import Pod
 from controller.machines.plan import Cordon, Evict, MachinePhase, MachinePlan, Uncordon
@@ -40,7 +40,9 @@ def next_drain_step(machine: Machine, cause: Cause | None, rollout: Draining, no
         return _waiting(plan, _why_terminating(oldest), (oldest.grace_ends or 0) + _PAST_GRACE, now)
     if running:
         return plan
-    return _waiting(plan, f"volumes are still attached: {some(volumes)}", node.cordoned_at + _SLOW_DETACH, now)
+    return _waiting(
+        plan, f"volumes are still attached: {join_truncated(volumes)}", node.cordoned_at + _SLOW_DETACH, now
+    )
 
 
 def uncordon(machine: Machine) -> MachinePlan:
@@ -49,7 +51,9 @@ def uncordon(machine: Machine) -> MachinePlan:
 
 
 def _why_terminating(pod: Pod) -> str:
-    return f"{pod} is still terminating" + (f", with the finalizers {some(pod.finalizers)}" if pod.finalizers else "")
+    return f"{pod} is still terminating" + (
+        f", with the finalizers {join_truncated(pod.finalizers)}" if pod.finalizers else ""
+    )
 
 
 def _waiting(plan: MachinePlan, why: str, overdue_at: float, now: float) -> MachinePlan:

@@ -14,7 +14,7 @@ from controller.engine.ownership import TAG_PREFIX
 from controller.engine.plan import Action, Step
 from controller.machines.plan import MachinePhase
 from controller.machines.state import Cause, Spec
-from controller.planning.machines import MachinesPlan
+from controller.planning.machines import ClusterMachinesPlan
 from controller.services.parts.access import ASSIGNED
 from controller.services.scale_sets import RUN_SHAPE
 
@@ -39,7 +39,7 @@ def is_routine(step: Step) -> bool:
     return not step.detail and {change.shape for change in step.changes} == {RUN_SHAPE} and all(same_template)
 
 
-def machine_causes(plan: MachinesPlan) -> dict[ResourceId, Cause | None]:
+def machine_causes(plan: ClusterMachinesPlan) -> dict[ResourceId, Cause | None]:
     """The resources of each machine that is being made or removed, and each scale set that is changing its machines."""
     causes = {pool_id: pool.growth_cause for pool_id, pool in plan.pools.items() if not pool.settled}
     by_name = {each.name: each for group in plan.groups for each in group.machines}
@@ -50,7 +50,7 @@ def machine_causes(plan: MachinesPlan) -> dict[ResourceId, Cause | None]:
     return causes | vms | {names.nic_of(vm): cause for vm, cause in vms.items()}
 
 
-def is_drift(step: Step, plan: MachinesPlan, causes: Mapping[ResourceId, Cause | None]) -> bool:
+def is_drift(step: Step, plan: ClusterMachinesPlan, causes: Mapping[ResourceId, Cause | None]) -> bool:
     """Given that the spec has been Ready."""
     is_change = step.action is Action.CREATE or (step.action is Action.UPDATE and bool(step.changes or step.detail))
     joins_owners = step.kind.owner_field and step.action is Action.UPDATE
@@ -67,7 +67,7 @@ def is_drift(step: Step, plan: MachinesPlan, causes: Mapping[ResourceId, Cause |
     return not (step.action is Action.CREATE and step.kind.type in _FOR_MACHINES and causes)
 
 
-def is_needed_for_repair(step: Step, plan: MachinesPlan) -> bool:
+def is_needed_for_repair(step: Step, plan: ClusterMachinesPlan) -> bool:
     """driftPolicy Report does not keep a machine from being replaced."""
     return step.kind.type in _OF_MACHINES and any(not group.settled and not group.frozen for group in plan.groups)
 

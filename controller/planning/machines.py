@@ -34,17 +34,17 @@ from controller.machines.plan import (
 from controller.machines.state import Cause, ClusterState, MachinesRecord, Reason
 from controller.machines.template import MachineTemplate
 from controller.planning import preflight
-from controller.planning.admission import JUMPBOX
 from controller.planning.control_plane import plan_control_plane
-from controller.planning.control_plane.view import ControlPlane
-from controller.planning.pools import Pool, count_pool, plan_pool
+from controller.planning.control_plane.view import ControlPlaneView
+from controller.planning.fallback import JUMPBOX
+from controller.planning.pools import PoolView, count_pool, plan_pool
 from controller.planning.rollout import Target, certificate_expiry, too_many
 from controller.planning.state import membership_events, starting_state, with_request, with_specs
 from controller.planning.templates import config_of, template_of
 
 
 @dataclass(frozen=True)
-class MachinesPlan:
+class ClusterMachinesPlan:
     desired: DesiredMachines
     control_plane: GroupPlan | None = None
     pools: Mapping[ResourceId, GroupPlan] = field(default_factory=dict)
@@ -75,11 +75,11 @@ class MachinesPlan:
         return {machine for group in self.groups for machine in group.outdated}
 
 
-def plan_machines(observed: ObservedState) -> MachinesPlan:
+def plan_machines(observed: ObservedState) -> ClusterMachinesPlan:
     """Raises where nothing may be done: `InvalidInputError` or `StallError`."""
     cluster, desired = observed.cluster, DesiredMachines(observed.catalog, observed.credentials)
     if not (spec := cluster.spec.control_plane):
-        return MachinesPlan(desired)
+        return ClusterMachinesPlan(desired)
     before, inventory, wanted = starting_state(observed), observed.inventory, cluster.kubernetes.release
     frozen, problems = preflight.enforce(observed, before)
     state, events = with_request(before, observed)
@@ -103,7 +103,10 @@ def plan_machines(observed: ObservedState) -> MachinesPlan:
     former = frozenset(
         each for machine in inventory.machines if machine.id not in current for each in machine.principals
     )
-    settled = [(template, plane), *((each.template, plans[each.backend.id]) for each in pools if not each.is_short)]
+    settled = [
+        (template, plane),
+        *((each.template, plans[each.backend.id]) for each in pools if not each.is_under_capacity),
+    ]
     matching = (made.spec.key for made, plan in settled if made and plan.settled and made.config.cluster is cluster)
     state = with_specs(state, observed, matching)
     node_actions = (
@@ -113,7 +116,7 @@ def plan_machines(observed: ObservedState) -> MachinesPlan:
         if isinstance(each.action, NodeAction)
     )
     can_save = observed.own_state or observed.workload or not observed.initialized
-    return MachinesPlan(
+    return ClusterMachinesPlan(
         replace(desired, groups=groups, jumpbox=desired_jumpbox, former_principals=former),
         plane,
         plans,
@@ -131,10 +134,10 @@ def plan_machines(observed: ObservedState) -> MachinesPlan:
 
 def _control_plane(
     observed: ObservedState, state: ClusterState, template: MachineTemplate, frozen: bool
-) -> ControlPlane:
+) -> ControlPlaneView:
     spec, backend, config = observed.cluster.spec.control_plane, observed.inventory.control_plane, template.config
     assert spec
-    return ControlPlane(
+    return ControlPlaneView(
         backend.machines,
         state,
         spec.count,
@@ -163,18 +166,18 @@ def _serving_versions(observed: ObservedState, state: ClusterState) -> set[Versi
 
 
 @dataclass(frozen=True)
-class _PoolInHand:
+class _PoolInputs:
     backend: Backend
     template: MachineTemplate | None
-    view: Pool
-    is_short: bool
+    view: PoolView
+    is_under_capacity: bool
 
 
-def _shared_by_pools(observed: ObservedState, state: ClusterState, may_roll: bool) -> Pool:
+def _shared_by_pools(observed: ObservedState, state: ClusterState, may_roll: bool) -> PoolView:
     members = [machine.node for machine in _members(observed, state, "member") if machine.node]
     workers, spec = [node for node in observed.nodes.values() if node.pool], observed.cluster.spec.control_plane
     is_open = members and (workers or (spec and len(members) >= spec.count))
-    return Pool(
+    return PoolView(
         (),
         0,
         None,
@@ -188,15 +191,15 @@ def _shared_by_pools(observed: ObservedState, state: ClusterState, may_roll: boo
 
 
 def _pools(
-    observed: ObservedState, state: ClusterState, shared: Pool, version: Version, frozen: Set[str]
-) -> Iterator[_PoolInHand]:
+    observed: ObservedState, state: ClusterState, shared: PoolView, version: Version, frozen: Set[str]
+) -> Iterator[_PoolInputs]:
     """`version` is the control plane's oldest, as no kubelet may be newer than an API server."""
     cluster = observed.cluster
     specs = {cluster.pool_id(pool): pool for pool in cluster.spec.node_pools}
     for backend in observed.inventory.pools.values():
         view = replace(shared, machines=backend.machines, replaces_stopped_at_once=backend.replaces_stopped_at_once)
         if not (spec := specs.get(backend.id)):
-            yield _PoolInHand(backend, None, view, is_short=False)
+            yield _PoolInputs(backend, None, view, is_under_capacity=False)
             continue
         template = template_of(observed, state, spec, backend.machines, version)
         view = replace(
@@ -209,25 +212,25 @@ def _pools(
             has_recorded_size=backend.has_recorded_size(spec),
         )
         lacks_nodes = backend.has_unlisted_machines or sum(machine.ready for machine in backend.machines) < view.size
-        is_short = lacks_nodes and not _comes_and_goes(spec, state)
-        yield _PoolInHand(backend, template, view, is_short)
+        is_under_capacity = lacks_nodes and not _has_elastic_size(spec, state)
+        yield _PoolInputs(backend, template, view, is_under_capacity)
 
 
-def _comes_and_goes(pool: NodePool, state: ClusterState) -> bool:
+def _has_elastic_size(pool: NodePool, state: ClusterState) -> bool:
     """Spot and autoscaled machines do, so such a pool is waited for only until it has once had its count."""
     earlier = (state.rolled_out_spec(pool.key) or {}).get("nodePools") or ()
     counts = (each.get("count", 1) for each in earlier if each["name"] == pool.name)
     return bool(pool.spot or pool.autoscaling) and next(counts, -1) >= pool.count
 
 
-def _plan_pool(observed: ObservedState, pool: _PoolInHand, pools: list[_PoolInHand]) -> GroupPlan:
+def _plan_pool(observed: ObservedState, pool: _PoolInputs, pools: list[_PoolInputs]) -> GroupPlan:
     if observed.initialized and not observed.workload:
         return count_pool(pool.view)
-    short = {each.template.spec.key for each in pools if each.template and (each.is_short or each.view.frozen)}
+    short = {each.template.spec.key for each in pools if each.template and (each.is_under_capacity or each.view.frozen)}
     short |= observed.refusal.groups
     short -= {pool.template.spec.key} if pool.template else set()
     names = sorted(key.removeprefix(pool_key("")) for key in short if key.startswith(pool_key("")))
-    return plan_pool(replace(pool.view, short_pools=tuple(names)))
+    return plan_pool(replace(pool.view, pools_under_capacity=tuple(names)))
 
 
 def _jumpbox(observed: ObservedState, frozen: bool) -> tuple[DesiredJumpbox | None, GroupPlan]:

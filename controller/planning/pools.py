@@ -11,7 +11,7 @@ from controller.api import names
 from controller.api.machines import Rollout
 from controller.engine.errors import Problem
 from controller.engine.ids import ResourceId
-from controller.engine.words import some
+from controller.engine.words import join_truncated
 from controller.machines.machine import BootstrapState, Machine
 from controller.machines.observed import Deadlines
 from controller.machines.plan import GroupPlan, MachinePhase, MachinePlan
@@ -26,7 +26,7 @@ _SCALE_UP = Cause(reason=Reason.SCALE_UP, message="the pool has too few machines
 
 
 @dataclass(frozen=True)
-class Pool:
+class PoolView:
     machines: tuple[Machine, ...]
     size: int
     target: Target | None
@@ -44,7 +44,7 @@ class Pool:
     may_roll: bool = True
     many_unhealthy: bool = False
     """Among the workers of all pools."""
-    short_pools: tuple[str, ...] = ()
+    pools_under_capacity: tuple[str, ...] = ()
     """The other pools that have fewer ready nodes than they should."""
 
     @cached_property
@@ -65,10 +65,10 @@ class Pool:
     @cached_property
     def gate(self) -> Gate:
         # Where no machine is to stay, and no other pool is to take over, holding some back protects nothing.
-        is_needed = self.size > 0 or bool(self.short_pools)
+        is_needed = self.size > 0 or bool(self.pools_under_capacity)
         held = is_needed and (self.many_unhealthy or too_many(len(self.unhealthy), len(self.live)))
         most = max(len(self.outdated), len(self.live) - len(self.outdated), len(self.live) - self.rollout.max_surge)
-        return Gate(self.frozen, held, self.may_roll, self.short_pools if most > self.size else ())
+        return Gate(self.frozen, held, self.may_roll, self.pools_under_capacity if most > self.size else ())
 
     def began_joining(self, machine: Machine) -> float:
         return max(machine.created, self.joinable_since)
@@ -91,20 +91,20 @@ class Pool:
 
 Removals = Mapping[ResourceId, Cause]
 Intents = Iterator[tuple[Machine, Cause]]
-Rule = Callable[[Pool, list[Machine]], Intents]
+Rule = Callable[[PoolView, list[Machine]], Intents]
 """Is given the machines that no earlier rule has removed, and names those that it would."""
 
 
-def replace_evicted(pool: Pool, machines: list[Machine]) -> Intents:
+def replace_evicted(pool: PoolView, machines: list[Machine]) -> Intents:
     return ((machine, _EVICTED) for machine in machines if pool.spot and machine.stopped)
 
 
-def replace_requested(pool: Pool, machines: list[Machine]) -> Intents:
+def replace_requested(pool: PoolView, machines: list[Machine]) -> Intents:
     """One that is ready waits for its successor, as in a rolling update."""
     return ((m, REQUESTED) for m in machines if not m.ready and pool.outdated.get(m.id) == REQUESTED)
 
 
-def replace_failed_joins(pool: Pool, machines: list[Machine]) -> Intents:
+def replace_failed_joins(pool: PoolView, machines: list[Machine]) -> Intents:
     for machine in (each for each in machines if not each.ready and each.id not in pool.unhealthy):
         # It may have been serving until someone deleted its Node.
         lacks_only_node = machine.bootstrap.state is BootstrapState.SUCCEEDED and not machine.node
@@ -114,23 +114,23 @@ def replace_failed_joins(pool: Pool, machines: list[Machine]) -> Intents:
             yield machine, health.JOIN_FAILED
 
 
-def remediate(pool: Pool, machines: list[Machine]) -> Intents:
+def remediate(pool: PoolView, machines: list[Machine]) -> Intents:
     for machine in machines:
         if machine.id in pool.unhealthy and pool.now >= pool.lost_at(machine):
             yield machine, _STOPPED if machine.stopped else health.NOT_READY
 
 
-def scale_down(pool: Pool, machines: list[Machine]) -> Intents:
+def scale_down(pool: PoolView, machines: list[Machine]) -> Intents:
     """Outdated machines are left to the rolling update, which takes them first."""
-    current = [machine for machine in machines if not _is_due(pool, machine)]
+    current = [machine for machine in machines if not _needs_rollout(pool, machine)]
     cause = Cause(reason=Reason.SCALE_DOWN, message=f"the pool shrinks to {pool.size}")
     return ((machine, cause) for machine in _in_leaving_order(current)[: max(len(current) - pool.size, 0)])
 
 
-def roll(pool: Pool, machines: list[Machine]) -> Intents:
+def roll(pool: PoolView, machines: list[Machine]) -> Intents:
     spare = sum(machine.ready for machine in machines) - (pool.size - pool.rollout.max_unavailable)
     surplus = len(machines) - pool.size
-    for machine in _in_leaving_order(machine for machine in machines if _is_due(pool, machine)):
+    for machine in _in_leaving_order(machine for machine in machines if _needs_rollout(pool, machine)):
         if (spare if machine.ready else surplus) > 0:
             spare, surplus = spare - machine.ready, surplus - 1
             yield machine, pool.outdated[machine.id]
@@ -141,7 +141,7 @@ REPAIRS: tuple[Rule, ...] = (replace_evicted, replace_requested, replace_failed_
 RESIZES: tuple[Rule, ...] = (scale_down, roll)
 
 
-def plan_pool(pool: Pool) -> GroupPlan:
+def plan_pool(pool: PoolView) -> GroupPlan:
     repaired, held = _apply(pool, REPAIRS, pool.live)
     rest = [machine for machine in pool.live if machine.id not in repaired]
     resized, also_held = _apply(pool, RESIZES, rest)
@@ -149,7 +149,7 @@ def plan_pool(pool: Pool) -> GroupPlan:
     plans = [MachinePlan.deletion(machine, None) for machine in pool.machines if machine.deleting]
     plans += filter(None, (_next_step(pool, m, removals.get(m.id), held.get(m.id, "")) for m in pool.live))
 
-    due = _in_leaving_order(machine for machine in rest if _is_due(pool, machine))
+    due = _in_leaving_order(machine for machine in rest if _needs_rollout(pool, machine))
     replaced = (*(machine for machine in pool.live if machine.id in repaired), *due)
     room = pool.size + (pool.rollout.max_surge if replaced else 0) - len(pool.live)
     is_deleting = any(plan.phase is MachinePhase.DELETING for plan in plans)
@@ -166,7 +166,7 @@ def plan_pool(pool: Pool) -> GroupPlan:
     )
 
 
-def count_pool(pool: Pool) -> GroupPlan:
+def count_pool(pool: PoolView) -> GroupPlan:
     """The plan that leaves all as it is, for when the API does not answer."""
     ready = [machine for machine in pool.live if machine.ready]
     up_to_date = sum(machine.id not in pool.outdated for machine in ready) if pool.may_roll and not pool.frozen else 0
@@ -174,7 +174,7 @@ def count_pool(pool: Pool) -> GroupPlan:
     return GroupPlan(pool.size, len(ready), up_to_date, deleting, outdated=frozenset(pool.outdated), frozen=True)
 
 
-def _apply(pool: Pool, rules: Iterable[Rule], machines: list[Machine]) -> tuple[Removals, dict[ResourceId, str]]:
+def _apply(pool: PoolView, rules: Iterable[Rule], machines: list[Machine]) -> tuple[Removals, dict[ResourceId, str]]:
     """What is removed, and what the gate holds."""
     removals, held = dict[ResourceId, Cause](), dict[ResourceId, str]()
     for rule in rules:
@@ -186,13 +186,13 @@ def _apply(pool: Pool, rules: Iterable[Rule], machines: list[Machine]) -> tuple[
     return removals, held
 
 
-def _is_due(pool: Pool, machine: Machine) -> bool:
+def _needs_rollout(pool: PoolView, machine: Machine) -> bool:
     """Whether a rolling update takes it, now or in its turn."""
     cause = pool.outdated.get(machine.id)
     return bool(cause and machine.node and (pool.may_roll or cause == REQUESTED))
 
 
-def _next_step(pool: Pool, machine: Machine, removal: Cause | None, held: str) -> MachinePlan | None:
+def _next_step(pool: PoolView, machine: Machine, removal: Cause | None, held: str) -> MachinePlan | None:
     if removal and (pool.has_recorded_size or not machine.node):
         return next_drain_step(machine, removal, pool.rollout, pool.now) or MachinePlan.deletion(machine, removal)
     if machine.cordoned:
@@ -216,15 +216,15 @@ def _in_leaving_order(machines: Iterable[Machine]) -> list[Machine]:
     return [machine for _, machine in sorted(ranked, key=lambda each: each[0], reverse=True)]
 
 
-def _repair_held(pool: Pool) -> Iterator[Problem]:
+def _repair_held(pool: PoolView) -> Iterator[Problem]:
     waiting = [m.name for m in pool.unhealthy.values() if pool.outdated.get(m.id) != REQUESTED]
     if waiting and pool.gate.repair_held:
-        message = f"So many nodes are not ready that none is replaced: {some(waiting)}."
+        message = f"So many nodes are not ready that none is replaced: {join_truncated(waiting)}."
         hint = f"Look for a common cause, or replace one with the annotation {names.REPLACE_ANNOTATION}."
         yield Problem("RepairHeld", f"{message} {hint}", user_must_act=True)
 
 
-def _waiting_for(pool: Pool, growth: int) -> str:
+def _waiting_for(pool: PoolView, growth: int) -> str:
     if pool.frozen:
         return "no machine is made until the spec is corrected"
     if growth:

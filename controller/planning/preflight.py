@@ -15,7 +15,7 @@ from controller.engine.errors import Problem, StallError
 from controller.engine.merge import merge
 from controller.engine.model import dig
 from controller.engine.plan import why_immutable
-from controller.engine.words import some
+from controller.engine.words import join_truncated
 from controller.machines.backends.uniform import ScaleSetPool
 from controller.machines.catalog import Catalog, Size
 from controller.machines.desired import DesiredGroup, DesiredMachines
@@ -24,8 +24,8 @@ from controller.machines.observed import ObservedState
 from controller.machines.plan import GroupPlan
 from controller.machines.state import ClusterState, Spec
 from controller.machines.template import MachineTemplate
-from controller.planning.admission import is_group, scope_of
 from controller.planning.control_plane.membership import may_be_member
+from controller.planning.fallback import is_group, scope_of
 from controller.planning.templates import config_of
 from controller.services import scale_sets, stack_hub
 
@@ -41,11 +41,13 @@ def enforce(observed: ObservedState, state: ClusterState) -> tuple[frozenset[str
     _check_stores(observed)
     frozen = frozenset(filter(is_group, (scope_of(fault, observed.spec) for _, fault in found)))
     outlook = "\nMeanwhile the last accepted spec stands in for that part." if observed.refusal.faults else ""
-    outlook += f"\nNo machine is made for {some(sorted(frozen))} until then." if frozen else ""
+    outlook += f"\nNo machine is made for {join_truncated(sorted(frozen))} until then." if frozen else ""
     by_reason = defaultdict[str, list[str]](list)
     for reason, fault in observed.refusal.faults or found:
         by_reason[reason].append(str(fault))
-    return frozen, tuple(Problem(reason, some(each, "\n") + outlook, True) for reason, each in by_reason.items())
+    return frozen, tuple(
+        Problem(reason, join_truncated(each, "\n") + outlook, True) for reason, each in by_reason.items()
+    )
 
 
 def can_run(spec: Spec, found: Iterable[tuple[str, Fault]]) -> bool:

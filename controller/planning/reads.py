@@ -23,7 +23,7 @@ def has_been_initialized(observed: ObservedState) -> bool:
     """By Azure's word alone: the first machine's script has succeeded, or another's has begun."""
     return any(
         machine.bootstrap.state is BootstrapState.SUCCEEDED
-        or (machine.bootstrap.state is not BootstrapState.NOT_STARTED and not machine.first)
+        or (machine.bootstrap.state is not BootstrapState.NOT_STARTED and not machine.is_init_node)
         for machine in observed.inventory.control_plane.machines
         if not machine.deleting
     )
@@ -44,7 +44,7 @@ def _unlisted(observed: ObservedState) -> Iterator[ResourceId]:
         if not (observed.initialized and member and member.state == "member"):
             yield names.bootstrap_extension(machine.id)
         expired = [Verb.RENEW_CERTIFICATES] if observed.now >= certificate_expiry(machine) else []
-        yield from (task_id(cluster, machine.id, verb) for verb in (*state.tasks_left, *expired))
+        yield from (task_id(cluster, machine.id, verb) for verb in (*state.verbs_to_clean_up, *expired))
         # A list may lag, and nothing is taken for dead on its word alone.
         yield from (vm_id(cluster, each.name) for run in machine.tasks for each in run.members if not each.healthy)
     yield from (vm_id(cluster, member.name) for member in state.members.values())

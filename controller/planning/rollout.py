@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from controller.api.versions import Version
 from controller.bootstrap.pki import YEAR
-from controller.engine.words import some
+from controller.engine.words import join_truncated
 from controller.machines.machine import Machine
 from controller.machines.state import Cause, Reason
 
@@ -63,7 +63,7 @@ class Gate:
     """The pool can make no machine."""
     repair_held: bool = False
     may_roll: bool = True
-    short_pools: tuple[str, ...] = ()
+    pools_under_capacity: tuple[str, ...] = ()
     """Where this pool shrinks: the others that have fewer ready nodes than they should."""
 
     def why_held(self, machine: Machine, cause: Cause, unhealthy: bool) -> str | None:
@@ -73,8 +73,8 @@ class Gate:
             return None
         if unhealthy and self.repair_held:
             return "so many nodes are not ready that none is removed"
-        if cause.reason in _VOLUNTARY and (machine.ready or unhealthy) and self.short_pools:
-            return f"waiting until these pools have all their nodes ready: {some(self.short_pools)}"
+        if cause.reason in _VOLUNTARY and (machine.ready or unhealthy) and self.pools_under_capacity:
+            return f"waiting until these pools have all their nodes ready: {join_truncated(self.pools_under_capacity)}"
         if cause.reason in (Reason.SPEC_CHANGED, Reason.IDENTITY_CHANGED) and not self.may_roll:
             return "waiting for the control plane to be upgraded"
         return None

@@ -19,10 +19,10 @@ def starting_state(observed: ObservedState) -> ClusterState:
     if not observed.initialized:
         return state
     if not (record := observed.record):
-        return membership.in_doubt(state, observed.now)
+        return membership.mark_unverified(state, observed.now)
     members = membership.imported(record, observed.inventory.control_plane.machines, observed.vm_names)
     update = {"members": members, "replace": ReplaceRequest(value=record.replace, uid=record.replace_uid)}
-    return membership.in_doubt(state.model_copy(update=update), max(observed.now, record.changed_at))
+    return membership.mark_unverified(state.model_copy(update=update), max(observed.now, record.changed_at))
 
 
 def with_request(state: ClusterState, observed: ObservedState) -> tuple[ClusterState, list[Event]]:

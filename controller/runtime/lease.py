@@ -41,7 +41,7 @@ class Lease:
 
     async def lead(self, work: Callable[[], Coroutine[None, None, None]]) -> None:
         """Runs `work` for as long as the Lease is held, and again each time that it is won back."""
-        with _sign_of_life(self.holder).open("w") as sign:
+        with _lock_file(self.holder).open("w") as sign:
             fcntl.flock(sign, fcntl.LOCK_EX)
             try:
                 while True:
@@ -50,7 +50,7 @@ class Lease:
                     await asyncio.sleep(self.duration / 30)
             finally:
                 await self._give_up()
-                _sign_of_life(self.holder).unlink()
+                _lock_file(self.holder).unlink()
 
     async def _serve(self, work: Callable[[], Coroutine[None, None, None]]) -> None:
         log.info("this replica leads, as %s", self.holder)
@@ -106,14 +106,14 @@ class Lease:
                     await self._write(found, "")
 
 
-def _sign_of_life(holder: str) -> Path:
+def _lock_file(holder: str) -> Path:
     return Path(tempfile.gettempdir(), f"azurecluster-{short_hash(holder)}.lock")
 
 
 def _has_died(holder: str) -> bool:
     """A process holds its lock even while frozen. So a container that restarts need not wait for its own old Lease."""
     try:
-        with _sign_of_life(holder).open() as sign:
+        with _lock_file(holder).open() as sign:
             fcntl.flock(sign, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError:
         return False

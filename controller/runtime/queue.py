@@ -19,7 +19,7 @@ class Priority(IntEnum):
     ROUTINE = 2
 
 
-class Again(NamedTuple):
+class Requeue(NamedTuple):
     delay: float
     priority: Priority
 
@@ -37,7 +37,7 @@ _HEAD_START = 1.0
 
 
 class WorkQueue(Generic[K]):
-    def __init__(self, work: Callable[[K, Priority], Awaitable[Again | None]]) -> None:
+    def __init__(self, work: Callable[[K, Priority], Awaitable[Requeue | None]]) -> None:
         self._work = work
         self._waiting: dict[Priority, dict[K, None]] = {priority: {} for priority in Priority}
         self._running: dict[K, _Run] = {}
@@ -63,7 +63,7 @@ class WorkQueue(Generic[K]):
         if timer := self._timers.pop(key, None):
             timer.cancel()
 
-    async def give_way(self, key: K) -> None:
+    async def yield_to_urgent(self, key: K) -> None:
         """For a run to call between its steps. A routine one waits for the urgent runs that are young now."""
         if self._running[key].priority is Priority.ROUTINE and (ahead := self._young_and_urgent()):
             await asyncio.wait(ahead, timeout=_HEAD_START)

@@ -21,10 +21,10 @@ from controller.clients.management import Key
 from controller.engine.tracker import OperationTracker
 from controller.reconcile import ClusterCache, Context, Reconciler
 from controller.runtime import logs, metrics
-from controller.runtime.queue import Again, Priority, WorkQueue
+from controller.runtime.queue import Priority, Requeue, WorkQueue
 from controller.status.result import Result
 
-_FASTEST_LOOK, _SLOWEST_LOOK, _LOOK_AT_REST = 0.1, 10.0, 60.0
+_FASTEST_POLL, _SLOWEST_POLL, _POLL_AT_REST = 0.1, 10.0, 60.0
 _UNSETTLED_RESYNC = 30.0
 """What waits on someone else, such as a foreign resource in the way, is looked at this often."""
 
@@ -66,13 +66,13 @@ class _Tracked:
     """The latest that the watch has shown."""
     identity: Key | None = None
     handled: Trigger | None = None
-    pass_due: float = 0
-    look_due: float = math.inf
+    reconcile_due: float = 0
+    poll_due: float = math.inf
     busy_since: float | None = None
     """When we last changed something, if the cluster has not settled since."""
     signed_in: bool = False
     errors: int = 0
-    idle_passes: int = 0
+    idle_reconciles: int = 0
 
 
 class Scheduler:
@@ -136,19 +136,19 @@ class Scheduler:
         self._identities |= {identity: version} if version else {}
 
     def _wake(self, key: Key, priority: Priority) -> None:
-        self._tracked[key].pass_due = 0
+        self._tracked[key].reconcile_due = 0
         self.queue.add(key, priority)
 
-    async def _release(self, identity: Key, _: Priority) -> Again | None:
+    async def _release(self, identity: Key, _: Priority) -> Requeue | None:
         try:
             if not any(each.identity == identity and each.signed_in for each in self._tracked.values()):
                 await self.context.identities.release_if_unused(identity)
         except (KubeError, NotLeaderError) as error:
             log.warning("the identity %s could not be released: %s", identity, error)
-            return Again(2, Priority.ROUTINE)
+            return Requeue(2, Priority.ROUTINE)
         return None
 
-    async def _work(self, key: Key, priority: Priority) -> Again | None:
+    async def _work(self, key: Key, priority: Priority) -> Requeue | None:
         if not (tracked := self._tracked.get(key)) or tracked.seen.managed_by is not None:
             return None
         logs.CLUSTER.set(str(key))
@@ -156,8 +156,8 @@ class Scheduler:
         cache = tracked.cache
         try:
             ended = cache.subscription is not None and await cache.tracker.poll(cache.subscription)
-            if ended or tracked.pass_due <= self.clock() or await self._look(tracked):
-                if not await self._pass(key, tracked):
+            if ended or tracked.reconcile_due <= self.clock() or await self._poll_workload(tracked):
+                if not await self._reconcile(key, tracked):
                     if self._tracked.get(key) is tracked:
                         self.forget(key)
                     return None
@@ -167,40 +167,40 @@ class Scheduler:
             log.warning("the pass failed: %r", error, exc_info=not isinstance(error, KubeError | NotLeaderError))
             metrics.PASSES.labels("error").inc()
             tracked.errors += 1
-            tracked.look_due = math.inf
-            tracked.pass_due = self.clock() + min(0.1 * 2 ** min(tracked.errors, 20), 60)
-        delay = max(min(tracked.pass_due, tracked.look_due, cache.tracker.next_poll()) - self.clock(), 0)
-        return Again(delay, Priority.ROUTINE if tracked.busy_since is None else Priority.BUSY)
+            tracked.poll_due = math.inf
+            tracked.reconcile_due = self.clock() + min(0.1 * 2 ** min(tracked.errors, 20), 60)
+        delay = max(min(tracked.reconcile_due, tracked.poll_due, cache.tracker.next_poll()) - self.clock(), 0)
+        return Requeue(delay, Priority.ROUTINE if tracked.busy_since is None else Priority.BUSY)
 
-    async def _look(self, tracked: _Tracked) -> bool:
+    async def _poll_workload(self, tracked: _Tracked) -> bool:
         """Whether the workload cluster has changed. A watch would also bring each node's every heartbeat."""
-        if tracked.look_due > (started := self.clock()):
+        if tracked.poll_due > (started := self.clock()):
             return False
         changed = await tracked.cache.workload_has_changed(at_rest=tracked.busy_since is None)
-        tracked.look_due = max(self._next_look(tracked), started + 5 * (self.clock() - started))
+        tracked.poll_due = max(self._next_workload_poll(tracked), started + 5 * (self.clock() - started))
         return changed
 
-    def _next_look(self, tracked: _Tracked) -> float:
+    def _next_workload_poll(self, tracked: _Tracked) -> float:
         now = self.clock()
         if not tracked.cache.api:
             return math.inf
         if tracked.busy_since is None:
-            return now + _LOOK_AT_REST
-        return now + min(max((now - tracked.busy_since) / 10, _FASTEST_LOOK), _SLOWEST_LOOK)
+            return now + _POLL_AT_REST
+        return now + min(max((now - tracked.busy_since) / 10, _FASTEST_POLL), _SLOWEST_POLL)
 
-    async def _pass(self, key: Key, tracked: _Tracked) -> bool:
+    async def _reconcile(self, key: Key, tracked: _Tracked) -> bool:
         """False once the resource is gone. It is read afresh, as a watch can lag, or miss a deletion."""
-        started, tracked.pass_due = self.clock(), math.inf
+        started, tracked.reconcile_due = self.clock(), math.inf
         if not (resource := await self.context.management.cluster(key)):
             return False
         trigger = Trigger.of(resource)
         if trigger.managed_by is not None:
-            tracked.pass_due = self.clock() + self.resync
+            tracked.reconcile_due = self.clock() + self.resync
             return True
         if trigger != tracked.handled:
             tracked.cache.tracker.retry_now()
 
-        def still_wanted() -> bool:
+        def is_current() -> bool:
             seen = tracked.seen
             current = self._tracked.get(key) is tracked and seen.uid == trigger.uid
             unhindered = seen.paused is None and seen.managed_by is None
@@ -208,9 +208,9 @@ class Scheduler:
                 current and unhindered and seen.generation <= trigger.generation and seen.deleting <= trigger.deleting
             )
 
-        give_way = partial(self.queue.give_way, key)
+        yield_to_urgent = partial(self.queue.yield_to_urgent, key)
         with metrics.PASS_SECONDS.time():
-            result = await Reconciler(self.context, resource, tracked.cache, still_wanted, give_way).run()
+            result = await Reconciler(self.context, resource, tracked.cache, is_current, yield_to_urgent).run()
         if result is None:
             return False
         tracked.signed_in = result.outcome is not None
@@ -225,20 +225,20 @@ class Scheduler:
             or (result.outcome and result.outcome.sent)
         ):
             tracked.busy_since = self.clock()
-        tracked.handled, tracked.look_due = trigger, self._next_look(tracked)
+        tracked.handled, tracked.poll_due = trigger, self._next_workload_poll(tracked)
         # The watch may have asked for another pass while this one ran.
-        tracked.pass_due = min(tracked.pass_due, self._next_pass(tracked, result, started))
+        tracked.reconcile_due = min(tracked.reconcile_due, self._next_reconcile(tracked, result, started))
         return True
 
-    def _next_pass(self, tracked: _Tracked, result: Result, started: float) -> float:
+    def _next_reconcile(self, tracked: _Tracked, result: Result, started: float) -> float:
         now, outcome = self.clock(), result.outcome
         delay = self.resync * random.uniform(0.9, 1)
         if outcome and (outcome.outdated or result.acted):
             # A list that lags behind a fresh read must not make us spin.
-            tracked.idle_passes = 0 if outcome.sent else min(tracked.idle_passes + 1, 20)
-            delay = min(delay, 0.05 * (2 ** max(tracked.idle_passes - 1, 0) - 1), _UNSETTLED_RESYNC)
+            tracked.idle_reconciles = 0 if outcome.sent else min(tracked.idle_reconciles + 1, 20)
+            delay = min(delay, 0.05 * (2 ** max(tracked.idle_reconciles - 1, 0) - 1), _UNSETTLED_RESYNC)
         else:
-            tracked.idle_passes = 0
+            tracked.idle_reconciles = 0
         if result.addon_problems or result.node_problems or result.api_problem:
             delay = min(delay, max((now - (tracked.busy_since or now)) / 2, 1))
         # A Cluster that pauses this one is not watched.

@@ -8,7 +8,7 @@ from controller.api.cluster import Cluster
 from controller.api.machines import NodePool
 from controller.engine.model import Body, Initially, Kind, Resource
 from controller.machines.desired import DesiredMachines, DesiredVM
-from controller.services.parts.profiles import ip_configurations, must_come_first
+from controller.services.parts.profiles import dependencies, ip_configurations
 
 NETWORK_INTERFACE = Kind(
     names.NETWORK_INTERFACES,
@@ -45,7 +45,7 @@ def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
             NETWORK_INTERFACE,
             vm.nic,
             {**cluster.placed(tags), "properties": properties},
-            after=must_come_first(vm.template.config),
+            after=dependencies(vm.template.config),
         )
     if jumpbox := network.appliances.get("jumpbox"):
         address = {"subnet": jumpbox.subnet.id.reference(), "publicIPAddress": jumpbox.ip.id.reference()}

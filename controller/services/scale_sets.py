@@ -9,8 +9,8 @@ from controller.machines.desired import DesiredMachines, DesiredScaleSet
 from controller.services.parts.access import ASSIGNED, identity
 from controller.services.parts.profiles import (
     bootstrap_extension,
+    dependencies,
     ip_configurations,
-    must_come_first,
     os_profile,
     pricing,
     user_extension,
@@ -91,7 +91,7 @@ def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
             **identity(cluster, pool.spec, pool.id, reassign=pool.reassign_identity),
             "properties": properties,
         }
-        yield Resource(SCALE_SET, pool.id, body, after=must_come_first(config), ignore_failure=pool.ignore_failure)
+        yield Resource(SCALE_SET, pool.id, body, after=dependencies(config), ignore_failure=pool.ignore_failure)
 
 
 def _extensions(pool: DesiredScaleSet) -> Iterator[Body]:

@@ -9,7 +9,7 @@ from controller.engine.model import ABSENT, Initially, Kind, Resource
 from controller.machines.catalog import Size
 from controller.machines.desired import DesiredMachines
 from controller.services.parts.access import ASSIGNED, identity
-from controller.services.parts.profiles import must_come_first, os_profile, pricing, ssh_access
+from controller.services.parts.profiles import dependencies, os_profile, pricing, ssh_access
 from controller.services.parts.storage import default_image, purchase_plan, storage_profile
 
 VIRTUAL_MACHINE = Kind(
@@ -34,7 +34,7 @@ def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
         properties = {
             "hardwareProfile": Initially({"vmSize": config.machine.vm_size}),
             "storageProfile": {key: Initially(value) for key, value in storage.items()} | {"osDisk": os_disk},
-            "osProfile": Initially({"computerName": vm.id.name, **os_profile(config, vm.first)}),
+            "osProfile": Initially({"computerName": vm.id.name, **os_profile(config, vm.is_init_node)}),
             "networkProfile": {"networkInterfaces": [{**vm.nic.reference(), "properties": {"primary": True}}]},
             "availabilitySet": Initially(vm.availability_set.reference() if vm.availability_set else ABSENT),
             "diagnosticsProfile": Initially({"bootDiagnostics": {"enabled": True}}),
@@ -47,7 +47,7 @@ def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
             **identity(cluster, config.machine, vm.id, vm.current),
             "properties": properties,
         }
-        after = () if vm.exists else (*must_come_first(config), names.storage_account(vm.id))
+        after = () if vm.exists else (*dependencies(config), names.storage_account(vm.id))
         yield Resource(VIRTUAL_MACHINE, vm.id, body, after=after, frozen=vm.frozen, ignore_failure=vm.ignore_failure)
 
 

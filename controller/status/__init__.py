@@ -28,9 +28,9 @@ from controller.engine.tracker import Operation
 from controller.engine.words import clipped
 from controller.machines.observed import ObservedState
 from controller.machines.plan import GroupPlan, MachinePlan
-from controller.planning.machines import MachinesPlan
+from controller.planning.machines import ClusterMachinesPlan
 from controller.services import REVISION
-from controller.status.conditions import Finding, Truth, parts, summary
+from controller.status.conditions import ConditionStatus, ConditionValue, parts, summary
 from controller.status.result import Result, timestamp, what_changed, what_differs
 
 _MOST_OPERATIONS, _MOST_ACTIVITIES, _MOST_UNCLAIMED = 20, 10, 20
@@ -41,15 +41,16 @@ def next_status(resource: dict[str, Any], result: Result, now: float) -> dict[st
     metadata = resource["metadata"]
     generation, before = metadata["generation"], ClusterStatus.model_validate(resource.get("status") or {})
     deleting = "deletionTimestamp" in metadata
-    findings = summary(result, deleting)
+    values = summary(result, deleting)
     if result.outcome:
-        findings |= dict(parts(result, deleting))
+        values |= dict(parts(result, deleting))
     if owner_path(resource):
-        findings["Paused"] = ("True", "Paused", f"{result.paused}.") if result.paused else ("False", "NotPaused", "")
-    ready, reason, _ = findings["Ready"]
+        values["Paused"] = ("True", "Paused", f"{result.paused}.") if result.paused else ("False", "NotPaused", "")
+    ready, reason, _ = values["Ready"]
     earlier = {condition.type: condition for condition in before.conditions}
     conditions = {
-        name: _condition(name, finding, earlier.get(name), generation, now) for name, finding in findings.items()
+        name: _condition(name, condition_value, earlier.get(name), generation, now)
+        for name, condition_value in values.items()
     }
     if not result.outcome:
         # The parts keep the generation at which they were last seen.
@@ -82,19 +83,21 @@ def next_status(resource: dict[str, Any], result: Result, now: float) -> dict[st
     return before.model_copy(update=fields).model_dump(by_alias=True, exclude_none=True)
 
 
-def _condition(name: str, finding: Finding, earlier: Condition | None, generation: int, now: float) -> Condition:
-    truth, reason, message = finding
+def _condition(
+    name: str, condition_value: ConditionValue, earlier: Condition | None, generation: int, now: float
+) -> Condition:
+    status, reason, message = condition_value
     return Condition(
         type=name,
-        status=truth,
+        status=status,
         reason=reason,
         message=clipped(message, _LONGEST_MESSAGE),
         observed_generation=generation,
-        last_transition_time=earlier.last_transition_time if earlier and earlier.status == truth else timestamp(now),
+        last_transition_time=earlier.last_transition_time if earlier and earlier.status == status else timestamp(now),
     )
 
 
-def _phase(result: Result, before: ClusterStatus, deleting: bool, ready: Truth, generation: int) -> Phase:
+def _phase(result: Result, before: ClusterStatus, deleting: bool, ready: ConditionStatus, generation: int) -> Phase:
     if result.paused:
         return "Paused"
     if deleting:
@@ -145,7 +148,7 @@ def _network(cluster: Cluster, snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
-def _for_cluster_api(observed: ObservedState, ready: Truth) -> dict[str, Any]:
+def _for_cluster_api(observed: ObservedState, ready: ConditionStatus) -> dict[str, Any]:
     spec = observed.cluster.spec
     domains = [
         FailureDomainStatus(
@@ -161,7 +164,7 @@ def _for_cluster_api(observed: ObservedState, ready: Truth) -> dict[str, Any]:
     )
 
 
-def _machines(observed: ObservedState, plan: MachinesPlan, result: Result) -> dict[str, Any]:
+def _machines(observed: ObservedState, plan: ClusterMachinesPlan, result: Result) -> dict[str, Any]:
     if not plan.control_plane:
         return {}
     cluster = observed.cluster

@@ -8,13 +8,13 @@ from typing import Literal
 from controller.engine.errors import Problem
 from controller.engine.ids import ResourceId
 from controller.engine.plan import Action, Step
-from controller.engine.words import listed, some
+from controller.engine.words import join_truncated, listed
 from controller.machines.plan import GroupPlan
 from controller.services import SERVICES
 from controller.status.result import Result, timestamp
 
-Truth = Literal["True", "False", "Unknown"]
-Finding = tuple[Truth, str, str]
+ConditionStatus = Literal["True", "False", "Unknown"]
+ConditionValue = tuple[ConditionStatus, str, str]
 
 _NOTES = {
     Action.CREATE: "creating {0}",
@@ -24,13 +24,13 @@ _NOTES = {
 }
 
 
-def summary(result: Result, deleting: bool) -> dict[str, Finding]:
+def summary(result: Result, deleting: bool) -> dict[str, ConditionValue]:
     """At most one of the three is True."""
     holds: str | None = "Reconciling"
     if result.paused:
         holds, reason, message = None, "Paused", f"{result.paused}, so Azure is neither read nor changed."
     elif problems := result.problems:
-        reason, message = problems[0].reason, some([problem.message for problem in problems], "\n")
+        reason, message = problems[0].reason, join_truncated([problem.message for problem in problems], "\n")
         holds = "Stalled" if problems[0].user_must_act else holds
         if reason == "Throttled" and result.retry_at:
             message += f" Next try: {timestamp(result.retry_at)}."
@@ -38,17 +38,19 @@ def summary(result: Result, deleting: bool) -> dict[str, Finding]:
         reason, message = "Deleting" if deleting else "Progressing", _progress(result.pending, result.groups)
     else:
         holds, reason, message = "Ready", "Succeeded", _all_is_well(result)
-    findings: dict[str, Finding] = {
+    values: dict[str, ConditionValue] = {
         name: ("True" if name == holds else "False", reason, message if name in (holds, "Ready") else "")
         for name in ("Ready", "Reconciling", "Stalled")
     }
     if not result.outcome and not deleting and holds != "Stalled":
-        findings["Ready"] = ("Unknown", reason, message)
-    return findings
+        values["Ready"] = ("Unknown", reason, message)
+    return values
 
 
-def parts(result: Result, deleting: bool) -> Iterator[tuple[str, Finding]]:
-    def finding(steps: Sequence[Step] = (), groups: Sequence[GroupPlan] = (), more: Sequence[Problem] = ()) -> Finding:
+def parts(result: Result, deleting: bool) -> Iterator[tuple[str, ConditionValue]]:
+    def condition_value(
+        steps: Sequence[Step] = (), groups: Sequence[GroupPlan] = (), more: Sequence[Problem] = ()
+    ) -> ConditionValue:
         of_steps = [result.outcome.problems.get(step) for step in steps if result.outcome]
         of_groups = [problem for group in groups for problem in result.problems_of(group)]
         if problem := next(filter(None, (*of_groups, *of_steps, *more)), None):
@@ -61,7 +63,10 @@ def parts(result: Result, deleting: bool) -> Iterator[tuple[str, Finding]]:
 
     pending, machines = [*result.pending, *result.drift], result.plan and result.plan.machines
     for service in SERVICES:
-        yield service.condition, finding([step for step in pending if step.kind in (service.kind, *service.children)])
+        yield (
+            service.condition,
+            condition_value([step for step in pending if step.kind in (service.kind, *service.children)]),
+        )
     if not (machines and machines.control_plane and result.observed):
         return
     lost_api = [result.api_problem] if result.api_problem else []
@@ -71,11 +76,14 @@ def parts(result: Result, deleting: bool) -> Iterator[tuple[str, Finding]]:
         return [step for step in pending if step.id in ids or step.id.parent in ids]
 
     members = {part for vm in machines.desired.control_plane for part in (vm.id, vm.nic)}
-    yield "ControlPlaneReady", finding(steps_of(members), [machines.control_plane], of_nodes)
+    yield "ControlPlaneReady", condition_value(steps_of(members), [machines.control_plane], of_nodes)
     pools = {*machines.pools, *(part for vm in vms for part in (vm.id, vm.nic))} - members
-    yield "NodePoolsReady", finding(steps_of(pools), [*machines.pools.values(), machines.others], of_nodes)
-    waiting: Finding = ("False", "Progressing", "waiting for the control plane")
-    yield "AddonsReady", finding(more=[*lost_api, *result.addon_problems]) if result.observed.initialized else waiting
+    yield "NodePoolsReady", condition_value(steps_of(pools), [*machines.pools.values(), machines.others], of_nodes)
+    waiting: ConditionValue = ("False", "Progressing", "waiting for the control plane")
+    yield (
+        "AddonsReady",
+        condition_value(more=[*lost_api, *result.addon_problems]) if result.observed.initialized else waiting,
+    )
 
 
 def _all_is_well(result: Result) -> str:
@@ -98,4 +106,4 @@ def _progress(steps: Sequence[Step], groups: Sequence[GroupPlan]) -> str:
     plans = [plan for group in groups for plan in group.machines]
     lines += [": ".join(filter(None, (plan.name, plan.step, plan.blocked_by))) for plan in plans]
     lines += dict.fromkeys(group.waiting_for for group in groups if group.waiting_for and not group.settled)
-    return some(lines, "; ") or ("waiting for nodes" if groups else "")
+    return join_truncated(lines, "; ") or ("waiting for nodes" if groups else "")

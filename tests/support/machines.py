@@ -38,7 +38,7 @@ TRAITS = {
     "deleting": _with(deleting=True),
     "booting": _with(booted=False),
     "unserved": _with(in_load_balancer=False),
-    "first": _with(first=True),
+    "first": _with(is_init_node=True),
     "newer": _with(version=Version(1, 35, 0), template_hash="newer"),
     "standby": _with(node=None, bootstrap=BootstrapStatus(BootstrapState.NOT_STARTED)),
     "running": _script(BootstrapState.RUNNING),

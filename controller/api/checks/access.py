@@ -131,7 +131,7 @@ def _dynamic_addresses(cluster: Cluster) -> int:
     return members * per_node + sum(pool.most_nodes for pool in pools) * (per_node + 1)
 
 
-def ways_in(cluster: Cluster) -> Iterator[Fault]:
+def inbound_access(cluster: Cluster) -> Iterator[Fault]:
     spec = cluster.spec
     taken = {cluster.api_port, spec.control_plane_endpoint.port, *map(names.ssh_port, range(6))}
     for index, extra in enumerate(spec.network_spec.additional_api_server_lb_ports):

@@ -13,8 +13,8 @@ from itertools import count
 
 from controller.api import names
 from controller.api import network as stated
+from controller.api.defaults.context import NetworkContext
 from controller.api.defaults.ranges import free_range
-from controller.api.defaults.site import Site
 from controller.api.topology import NatGateway, Range, Subnet
 from controller.engine import graph
 from controller.engine.ids import ResourceId
@@ -53,9 +53,11 @@ def prefixes(subnet: Body) -> list[Range]:
 
 
 class Subnets:
-    def __init__(self, site: Site, vnet: ResourceId, space: list[Range], outbound_pools: set[ResourceId]) -> None:
+    def __init__(
+        self, context: NetworkContext, vnet: ResourceId, space: list[Range], outbound_pools: set[ResourceId]
+    ) -> None:
         """`outbound_pools` holds the node outbound load balancer's pool and the pools' own, if there is the first."""
-        self.site, self.vnet, self.space, self.outbound_pools = site, vnet, space, outbound_pools
+        self.context, self.vnet, self.space, self.outbound_pools = context, vnet, space, outbound_pools
         self.drafts = list(self._drafts())
 
     def resolve(self) -> list[Subnet]:
@@ -66,7 +68,7 @@ class Subnets:
                 draft.role,
                 ranges[draft.id],
                 self._attached(draft, "networkSecurityGroup", names.SECURITY_GROUPS, draft.spec.security_group)
-                or self.site.group.resource(names.SECURITY_GROUPS, f"{self.site.name}-{draft.word}nsg"),
+                or self.context.group.resource(names.SECURITY_GROUPS, f"{self.context.name}-{draft.word}nsg"),
                 self._route_table(draft, table),
                 gateways.get(draft.id),
                 draft.spec,
@@ -76,16 +78,16 @@ class Subnets:
         ]
 
     def _drafts(self) -> Iterator[_Draft]:
-        site, spec, path = self.site, self.site.spec, "spec.networkSpec.subnets"
+        context, spec, path = self.context, self.context.spec, "spec.networkSpec.subnets"
 
         def plain(role: str, *cidrs: str | None) -> stated.Subnet:
-            name = BASTION_SUBNET if role == "bastion" else f"{site.name}-{_WORD.get(role, f'{role}-')}subnet"
+            name = BASTION_SUBNET if role == "bastion" else f"{context.name}-{_WORD.get(role, f'{role}-')}subnet"
             return stated.Subnet(name=name, role="node").model_copy(
                 update={"role": role, "cidr_blocks": [*filter(None, cidrs)]}
             )
 
-        found = [(each, f"{path}[{index}]") for index, each in enumerate(site.stated.subnets)]
-        roles = {each.role for each in site.stated.subnets}
+        found = [(each, f"{path}[{index}]") for index, each in enumerate(context.stated.subnets)]
+        roles = {each.role for each in context.stated.subnets}
         found += [(plain(role), path) for role in ("control-plane", "node") if not roles & {role, "cluster"}]
         if bastion := spec.bastion_spec.azure_bastion:
             found.append((bastion.subnet or plain("bastion"), "spec.bastionSpec.azureBastion.subnet"))
@@ -96,15 +98,15 @@ class Subnets:
         for each, where in found:
             subnet = ResourceId(each.id) if each.id else self.vnet.child("subnets", each.name)
             if each.id:
-                site.share(subnet.parent, Sharing.ALWAYS)
-            existing = site.snapshot.entries(subnet.parent, "subnets").get(subnet.name.lower(), {})
-            yield _Draft(subnet, each.role, each, where, existing, site.is_borrowed(subnet.parent))
+                context.share(subnet.parent, Sharing.ALWAYS)
+            existing = context.snapshot.entries(subnet.parent, "subnets").get(subnet.name.lower(), {})
+            yield _Draft(subnet, each.role, each, where, existing, context.is_borrowed(subnet.parent))
 
     def _ranges(self) -> dict[ResourceId, list[Range]]:
-        site, kubernetes = self.site, self.site.spec.kubernetes
+        context, kubernetes = self.context, self.context.spec.kubernetes
         ranges: dict[ResourceId, list[Range]] = {d.id: [ip_network(c) for c in d.spec.cidr_blocks] for d in self.drafts}
         taken = [cidr for cidrs in ranges.values() for cidr in cidrs]
-        taken += [cidr for each in site.snapshot.entries(self.vnet, "subnets").values() for cidr in prefixes(each)]
+        taken += [cidr for each in context.snapshot.entries(self.vnet, "subnets").values() for cidr in prefixes(each)]
         taken += map(ip_network, (*kubernetes.pod_ranges, *kubernetes.service_cidrs) if kubernetes else ())
         node_numbers, share = count(1), len(self.drafts)
         for draft in sorted(self.drafts, key=lambda draft: (draft.for_machines, draft.role == "node")):
@@ -115,7 +117,7 @@ class Subnets:
             own += () if own else current
             if not own:
                 own.append(free_range(usual, self.space, taken, share if draft.for_machines else 0))
-            if site.dual_stack and draft.for_machines and all(cidr.version == 4 for cidr in own):
+            if context.dual_stack and draft.for_machines and all(cidr.version == 4 for cidr in own):
                 own += [c for c in current if c.version == 6] or [free_range("::/64", self.space, taken, 0)]
             taken += own
         return ranges
@@ -124,44 +126,44 @@ class Subnets:
         self, draft: _Draft, link: str, arm_type: str, part: stated.SecurityGroup | stated.RouteTable
     ) -> ResourceId | None:
         """What the spec names, or else what a borrowed subnet came with."""
-        site, current = self.site, draft.current(link) if draft.borrowed else None
-        observed = site.snapshot.get(current) if current else None
-        is_theirs = current and not (observed and owner_of(observed) == site.owner)
+        context, current = self.context, draft.current(link) if draft.borrowed else None
+        observed = context.snapshot.get(current) if current else None
+        is_theirs = current and not (observed and owner_of(observed) == context.owner)
         if current and is_theirs and not part.id and (part.name or current.name).lower() == current.name.lower():
-            return site.share(current, Sharing.ALWAYS)
-        return site.locate(arm_type, part.id, part.name, "") if part.id or part.name else None
+            return context.share(current, Sharing.ALWAYS)
+        return context.locate(arm_type, part.id, part.name, "") if part.id or part.name else None
 
     def _shared_table(self) -> ResourceId:
         machines = sorted((d for d in self.drafts if d.for_machines), key=lambda draft: draft.role == "control-plane")
         named = (self._attached(draft, "routeTable", names.ROUTE_TABLES, draft.spec.route_table) for draft in machines)
-        default = self.site.group.resource(names.ROUTE_TABLES, f"{self.site.name}-{machines[0].word}routetable")
+        default = self.context.group.resource(names.ROUTE_TABLES, f"{self.context.name}-{machines[0].word}routetable")
         return next(filter(None, named), default)
 
     def _route_table(self, draft: _Draft, shared: ResourceId) -> ResourceId | None:
         if draft.for_machines:
             return self._attached(draft, "routeTable", names.ROUTE_TABLES, draft.spec.route_table) or shared
         # A gateway needs the routes to kubenet's pods. The others must answer the internet directly.
-        kubernetes = self.site.spec.kubernetes
+        kubernetes = self.context.spec.kubernetes
         return shared if draft.role == "gateway" and kubernetes and kubernetes.network_plugin == "kubenet" else None
 
     def _nat_gateways(self) -> dict[ResourceId, NatGateway]:
-        site, chosen = self.site, {}
+        context, chosen = self.context, {}
         wanting = [draft for draft in self.drafts if draft.spec.nat_gateway or self._needs_gateway(draft)]
         for draft in wanting:
             spec, current = draft.spec.nat_gateway or stated.NatGateway(), draft.current("natGateway")
             if spec.id or spec.name:
                 same = current and draft.borrowed and current.name.lower() == (spec.name or "").lower()
                 group = current.group if current and same else None
-                chosen[draft.id] = site.locate(names.NAT_GATEWAYS, spec.id, spec.name, "", group)
-            elif current and current.name.lower().startswith(f"{site.name}-{draft.word}natgw"):
-                chosen[draft.id] = site.group.resource(names.NAT_GATEWAYS, current.name.lower())
+                chosen[draft.id] = context.locate(names.NAT_GATEWAYS, spec.id, spec.name, "", group)
+            elif current and current.name.lower().startswith(f"{context.name}-{draft.word}natgw"):
+                chosen[draft.id] = context.group.resource(names.NAT_GATEWAYS, current.name.lower())
         for draft in wanting:
             base, numbered = (
-                f"{site.name}-{draft.word}natgw",
-                draft.role == "node" and draft.spec in site.stated.subnets,
+                f"{context.name}-{draft.word}natgw",
+                draft.role == "node" and draft.spec in context.stated.subnets,
             )
             candidates = (
-                site.group.resource(names.NAT_GATEWAYS, f"{base}-{n}" if numbered else base) for n in count(1)
+                context.group.resource(names.NAT_GATEWAYS, f"{base}-{n}" if numbered else base) for n in count(1)
             )
             chosen.setdefault(
                 draft.id, next(each for each in candidates if not numbered or each not in chosen.values())
@@ -169,22 +171,22 @@ class Subnets:
         return {draft.id: self._nat_gateway(draft, chosen[draft.id]) for draft in wanting}
 
     def _nat_gateway(self, draft: _Draft, gateway: ResourceId) -> NatGateway:
-        spec, borrowed = draft.spec.nat_gateway or stated.NatGateway(), self.site.is_borrowed(gateway)
-        ip = None if borrowed else self.site.public_ip(spec.ip, f"pip-{gateway.name}", spec.zones or None)
+        spec, borrowed = draft.spec.nat_gateway or stated.NatGateway(), self.context.is_borrowed(gateway)
+        ip = None if borrowed else self.context.public_ip(spec.ip, f"pip-{gateway.name}", spec.zones or None)
         return NatGateway(gateway, spec.zones, ip)
 
     def _needs_gateway(self, draft: _Draft) -> bool:
-        site, current = self.site, draft.current("natGateway")
-        if draft.role not in ("node", "cluster") or not site.needs_way_out:
+        context, current = self.context, draft.current("natGateway")
+        if draft.role not in ("node", "cluster") or not context.needs_egress:
             return False
-        if current and draft.borrowed and not current.name.lower().startswith(f"{site.name}-{draft.word}natgw"):
+        if current and draft.borrowed and not current.name.lower().startswith(f"{context.name}-{draft.word}natgw"):
             return False
-        if site.spec.node_pools and all(pool.backend_pool_ids for pool in site.spec.node_pools):
-            return draft.role == "cluster" and site.stated.api_server_lb.type == "Internal"
+        if context.spec.node_pools and all(pool.backend_pool_ids for pool in context.spec.node_pools):
+            return draft.role == "cluster" and context.stated.api_server_lb.type == "Internal"
         if self.outbound_pools:
             # Nodes that were made before there was an outbound load balancer have no other way out.
-            nics = (nic for nic in site.snapshot.of_type(names.NETWORK_INTERFACES) if nic.tag(names.POOL_TAG))
-            used = (graph.ids_in(each.writable) for each in (*site.snapshot.of_type(names.INSTANCES), *nics))
+            nics = (nic for nic in context.snapshot.of_type(names.NETWORK_INTERFACES) if nic.tag(names.POOL_TAG))
+            used = (graph.ids_in(each.writable) for each in (*context.snapshot.of_type(names.INSTANCES), *nics))
             return bool(current) and any(draft.id in ids and not ids & self.outbound_pools for ids in used)
         # A subnet that is given by its id is taken to have a way out, unless Azure says that it has none.
         return not draft.spec.id or draft.existing.get("defaultOutboundAccess") is False

@@ -26,7 +26,7 @@ def find_unclaimed(owner: str, snapshot: Snapshot, has_machines: bool = True) ->
     name = owner.partition("/")[2]
 
     def tagged(arm_type: str) -> Iterator[Observed]:
-        return (each for each in snapshot.of_type(arm_type) if owner_of(each) == owner and not each.maker)
+        return (each for each in snapshot.of_type(arm_type) if owner_of(each) == owner and not each.managed_by)
 
     vms = [each for each in tagged(names.VIRTUAL_MACHINES) if not (has_machines and vm.is_original(owner, each))]
     scale_sets = [each for each in tagged(names.SCALE_SETS) if not (has_machines and uniform.is_original(name, each))]

@@ -73,7 +73,7 @@ class ControlPlaneVMs:
         return DesiredGroup(
             tuple(sorted((*vms, *self._new(template, plan)), key=lambda each: each.ordinal)),
             tasks=tuple(map(self._task, runs)),
-            deletions=deletions | dict.fromkeys(plan.spent_tasks),
+            deletions=deletions | dict.fromkeys(plan.finished_run_commands),
         )
 
     def _existing(
@@ -97,9 +97,11 @@ class ControlPlaneVMs:
         for each in plan.machines:
             if isinstance(create := each.action, Create):
                 tags = template.vm_tags | {stored.FIXED_TAG: as_tag(stored.fixed_settings(self.cluster))}
-                tags |= {stored.FIRST_TAG: "true"} if create.first else {}
+                tags |= {stored.FIRST_TAG: "true"} if create.is_init_node else {}
                 new, in_set = vm_id(self.cluster, each.name), self._availability_set(template)
-                yield DesiredVM(new, create.ordinal, template, tags, create.zone, in_set, first=create.first)
+                yield DesiredVM(
+                    new, create.ordinal, template, tags, create.zone, in_set, is_init_node=create.is_init_node
+                )
 
     def _task(self, run: RunTask) -> DesiredTask:
         target = task_id(self.cluster, run.host, run.verb)

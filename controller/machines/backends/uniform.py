@@ -23,18 +23,18 @@ from controller.machines.tags import as_tag
 from controller.machines.template import MachineTemplate
 
 
-class ModelRun(NamedTuple):
+class ForceUpdateTag(NamedTuple):
     """The forceUpdateTag of a model's script, which says what its custom data and protected settings hold."""
 
     template_hash: str = ""
     token_id: str = ""
     client_hash: str = ""
     """Only once the pool's identity has been made anew: of the client id that the model has now."""
-    dead_until: int = 0
+    old_identity_until: int = 0
     """Instances that were made up to this millisecond, by Azure's clock, have an earlier one."""
 
     @classmethod
-    def of(cls, scale_set: Observed) -> ModelRun:
+    def of(cls, scale_set: Observed) -> ForceUpdateTag:
         extensions = objects_in(dig(scale_set.properties, "virtualMachineProfile", "extensionProfile", "extensions"))
         script = next((each for each in extensions if each.get("name") == names.BOOTSTRAP_EXTENSION), None)
         template, token, client, until, *_ = f"{dig(script, 'properties', 'forceUpdateTag') or ''}...".split(".")
@@ -62,7 +62,7 @@ class ScaleSetPool:
     exists: bool = False
     uid: str | None = None
     failed: bool = False
-    run: ModelRun = ModelRun()  # noqa: RUF009
+    run: ForceUpdateTag = ForceUpdateTag()  # noqa: RUF009
     size_before_surge: int | None = None
     """An autoscaled pool's. A tag holds it, written with the surge itself."""
     new_client_hash: str = ""
@@ -74,7 +74,7 @@ class ScaleSetPool:
     def of(cls, cluster: Cluster, pool: ResourceId, nodes: NodeIndex) -> ScaleSetPool:
         if not (scale_set := cluster.built.get(pool)):
             return cls(pool)
-        run, new_client = ModelRun.of(scale_set), _new_client_hash(cluster, scale_set)
+        run, new_client = ForceUpdateTag.of(scale_set), _new_client_hash(cluster, scale_set)
         size, _, succeeded = (scale_set.tag(stored.SURGE_TAG) or "").partition(":")
 
         def instance(observed: Observed) -> Machine:
@@ -85,7 +85,7 @@ class ScaleSetPool:
                 # Without a Node, only the model says what it was made from.
                 template_hash=machine.node.template_hash if machine.node else run.template_hash,
                 bootstrap=_bootstrap(observed),
-                has_dead_identity=bool(new_client) or machine.created * 1000 <= run.dead_until,
+                has_dead_identity=bool(new_client) or machine.created * 1000 <= run.old_identity_until,
                 has_successor=observed.id.name in succeeded.split(","),
             )
 
@@ -132,9 +132,9 @@ class ScaleSetPool:
         run = self.run._replace(template_hash=template.config.hash, token_id=template.token.id)
         if self.new_client_hash:
             newest = max((machine.created for machine in self.machines if machine.created < math.inf), default=0)
-            run = run._replace(client_hash=self.new_client_hash, dead_until=math.ceil(newest * 1000))
+            run = run._replace(client_hash=self.new_client_hash, old_identity_until=math.ceil(newest * 1000))
         elif run.template_hash != self.run.template_hash and not any(m.has_dead_identity for m in self.machines):
-            run = ModelRun(*run[:2])
+            run = ForceUpdateTag(*run[:2])
         ours = {names.BOOTSTRAP_EXTENSION, *(extension.name.lower() for extension in spec.extensions)}
         failed = {name for machine in self.machines for name in machine.failed_extensions}
         return DesiredScaleSet(
@@ -155,7 +155,7 @@ def _new_client_hash(cluster: Cluster, scale_set: Observed) -> str:
     identity = next(filter(assigned.__contains__, map(cluster.identity_of, pools)), None)
     if not (identity and (client := compute.client_id(cluster, identity))):
         return ""
-    told = ModelRun.of(scale_set).client_hash
+    told = ForceUpdateTag.of(scale_set).client_hash
     is_new = told != short_hash(client) if told else compute.has_dead_identity(cluster, scale_set)
     return short_hash(client) if is_new else ""
 

@@ -74,7 +74,7 @@ def machine_of(cluster: Cluster, vm: Observed, nodes: NodeIndex) -> Machine:
         installed_extensions=frozenset(_installed_extensions(vm, cluster.built)) - machine.failed_extensions,
         principals=frozenset(principal.lower() for principal in principals if principal),
         has_dead_identity=bool(vm.tag(stored.DEAD_IDENTITY_TAG)) or compute.has_dead_identity(cluster, vm),
-        first=vm.tag(stored.FIRST_TAG) is not None,
+        is_init_node=vm.tag(stored.FIRST_TAG) is not None,
         fixed_settings=from_tag(vm, stored.FIXED_TAG),
         tags={tag: value for tag in _KEPT_TAGS if (value := vm.tag(tag)) is not None},
     )
@@ -119,7 +119,7 @@ def existing(machine: Machine, template: MachineTemplate, availability_set: Reso
         availability_set,
         exists=True,
         current=machine.template_hash == template.config.hash,
-        first=machine.first,
+        is_init_node=machine.is_init_node,
         # Writing the VM would not mend an extension. One of ours is written again by itself.
         ignore_failure=bool(machine.failed_extensions),
     )
@@ -128,7 +128,7 @@ def existing(machine: Machine, template: MachineTemplate, availability_set: Reso
 def with_script(vm: DesiredVM, status: BootstrapStatus, started: float) -> DesiredVM:
     exists = status.state not in (BootstrapState.NOT_STARTED, BootstrapState.UNKNOWN)
     again = status.state is BootstrapState.FAILED and not status.failed_step
-    token = None if vm.first else vm.template.token
+    token = None if vm.is_init_node else vm.template.token
     script = DesiredScript(status.attempt + again, token, started, frozen=exists and not again)
     return replace(vm, script=script, frozen=bool(status.failed_step))
 

@@ -13,14 +13,14 @@ from typing import NamedTuple
 from controller.bootstrap.pki import YEAR
 from controller.engine.errors import Problem
 from controller.engine.ownership import short_hash
-from controller.engine.words import some
+from controller.engine.words import join_truncated
 from controller.machines.machine import BootstrapState, Verb
 from controller.machines.plan import GroupPlan, MachinePhase, MachinePlan
 from controller.machines.state import ClusterState, Membership
 from controller.planning import health
 from controller.planning.control_plane import membership, steps
-from controller.planning.control_plane.transitions import TRANSITIONS, kept_on_standby, why_add
-from controller.planning.control_plane.view import ControlPlane
+from controller.planning.control_plane.transitions import TRANSITIONS, kept_on_standby, standby_needed
+from controller.planning.control_plane.view import ControlPlaneView
 from controller.planning.rollout import certificate_expiry
 from controller.planning.tasks import Task
 
@@ -33,17 +33,17 @@ class Intent(NamedTuple):
     plan: GroupPlan
 
 
-def initialize(plane: ControlPlane) -> Intent | None:
+def initialize(plane: ControlPlaneView) -> Intent | None:
     if plane.initialized:
         return None
-    first = next((machine for machine in plane.machines if machine.first), None)
+    first = next((machine for machine in plane.machines if machine.is_init_node), None)
     founder = plane.members.get(first.uid) if first else None
     members = {first.uid: founder or Membership(name=first.name, state="member", since=plane.now)} if first else {}
     plane = plane.changed(dict.fromkeys(plane.members) | members)
     if not first:
         kept = kept_on_standby(plane)[: plane.count - 1]
         others = (MachinePlan.deletion(machine, None) for machine in plane.machines if machine not in kept)
-        new = steps.create(plane, kept, plane.count - len(kept), why_add(plane)[1], with_first=True)
+        new = steps.create(plane, kept, plane.count - len(kept), standby_needed(plane)[1], with_first=True)
         return _intent(plane, (*new, *others))
     # Nobody has been given a kubeconfig yet, so there is nothing to lose.
     started = first.bootstrap.started or plane.now
@@ -53,7 +53,7 @@ def initialize(plane: ControlPlane) -> Intent | None:
     return _intent(plane, (own or health.joining(first, started, plane.deadlines, plane.now), *standby))
 
 
-def report_lost(plane: ControlPlane) -> Intent | None:
+def report_lost(plane: ControlPlaneView) -> Intent | None:
     if any(not machine.deleting for machine in plane.in_state("joining", "member", "leaving")):
         return None
     message = (
@@ -63,7 +63,7 @@ def report_lost(plane: ControlPlane) -> Intent | None:
     return _intent(plane, _unchanged(plane), Problem("ControlPlaneLost", message, user_must_act=True))
 
 
-def report_lost_quorum(plane: ControlPlane) -> Intent | None:
+def report_lost_quorum(plane: ControlPlaneView) -> Intent | None:
     """Says why the API does not answer, where Azure shows that."""
     present = [machine for machine in plane.in_state("member") if not machine.deleting]
     voters = [*present, *(m for m in plane.in_state("joining") if m.bootstrap.state is BootstrapState.SUCCEEDED)]
@@ -75,18 +75,18 @@ def report_lost_quorum(plane: ControlPlane) -> Intent | None:
     # An old state may name members that have long been replaced.
     if len(voters) <= min(half, plane.count // 2):
         message = (
-            f"etcd has lost quorum for good, as the VMs of {some(gone)} are gone. The others are kept as they are: "
-            "recover etcd from one of them, or delete this resource and apply it again."
+            f"etcd has lost quorum for good, as the VMs of {join_truncated(gone)} are gone. "
+            "The others are kept: recover etcd from one of them, or delete this resource and apply it again."
         )
         return _intent(plane, _unchanged(plane), Problem("EtcdQuorumLost", message, user_must_act=True))
     message = (
-        f"The API is down, as {some([f'{machine.name} is {machine.power}' for machine in stopped])}. "
+        f"The API is down, as {join_truncated([f'{machine.name} is {machine.power}' for machine in stopped])}. "
         f"To start them: {shlex.join(['az', 'vm', 'start', '--ids', *(str(machine.id) for machine in stopped)])}"
     )
     return _intent(plane, _unchanged(plane), Problem("ControlPlaneStopped", message, True)) if stopped else None
 
 
-def renew_certificates(plane: ControlPlane) -> Intent | None:
+def renew_certificates(plane: ControlPlaneView) -> Intent | None:
     """They have run out only if the operator was away. This works without the API, which they have cut off."""
     plans = []
     for machine in plane.in_state("member", "leaving"):
@@ -98,12 +98,12 @@ def renew_certificates(plane: ControlPlane) -> Intent | None:
     return _intent(plane, plans) if plans else None
 
 
-def wait_for_api(plane: ControlPlane) -> Intent | None:
+def wait_for_api(plane: ControlPlaneView) -> Intent | None:
     """Where the state of the API or of etcd is unknown, every machine stays."""
     return None if plane.api_answers else _intent(plane, _unchanged(plane))
 
 
-def verify_members(plane: ControlPlane) -> Intent | None:
+def verify_members(plane: ControlPlaneView) -> Intent | None:
     if not _needs_member_list(plane):
         return None
     # A list that was read while a machine joined would be out of date at once.
@@ -115,9 +115,12 @@ def verify_members(plane: ControlPlane) -> Intent | None:
     if not (run and run.members):
         return _list_members(plane, requested_at)
     if not (missing := membership.contradiction(plane.state, run.members, plane.machines)):
-        return advance(replace(plane, state=membership.verified(plane.state, run.members, plane.machines, plane.now)))
+        return advance(
+            replace(plane, state=membership.apply_member_list(plane.state, run.members, plane.machines, plane.now))
+        )
     message = (
-        f"etcd's members are {some([member.name for member in run.members])}, which leaves out {some(missing)}. "
+        f"etcd's members are {join_truncated([member.name for member in run.members])}, "
+        f"which leaves out {join_truncated(missing)}. "
         "No control-plane machine joins or leaves until etcd lists each under its host name."
     )
     problem = Problem("EtcdMembersDiffer", message, user_must_act=True)
@@ -126,7 +129,7 @@ def verify_members(plane: ControlPlane) -> Intent | None:
     return _list_members(plane, plane.now, problem)
 
 
-def _needs_member_list(plane: ControlPlane) -> bool:
+def _needs_member_list(plane: ControlPlaneView) -> bool:
     """At rest nothing hangs on it, so a state in doubt is verified only when it is about to be acted on."""
     if plane.state.members_verified or not plane.local_etcd:
         return False
@@ -140,8 +143,8 @@ def _listing(requested_at: float) -> Task:
     return Task(Verb.ETCD_MEMBERS, short_hash(f"members {requested_at}"))
 
 
-def _list_members(plane: ControlPlane, requested_at: float, *problems: Problem) -> Intent:
-    task, update = _listing(requested_at), {"list_requested_at": requested_at, "tasks_left": _ETCD_VERBS}
+def _list_members(plane: ControlPlaneView, requested_at: float, *problems: Problem) -> Intent:
+    task, update = _listing(requested_at), {"list_requested_at": requested_at, "verbs_to_clean_up": _ETCD_VERBS}
     plane = replace(plane, state=plane.state.model_copy(update=update))
     running = [m for m in plane.in_state("member", "joining", "leaving") if not (m.deleting or m.stopped)]
     hosts = [machine for machine in running if machine.ready and not machine.cordoned] or running
@@ -151,7 +154,7 @@ def _list_members(plane: ControlPlane, requested_at: float, *problems: Problem) 
     return _intent(plane, plans.values(), *problems)
 
 
-def advance(plane: ControlPlane) -> Intent:
+def advance(plane: ControlPlaneView) -> Intent:
     before = plane.members
     for rule in TRANSITIONS:
         plane = plane.changed(rule(plane))
@@ -160,15 +163,15 @@ def advance(plane: ControlPlane) -> Intent:
     if any(
         m.bootstrap.state is BootstrapState.RUNNING for m in plane.in_state("left") if before[m.uid].state != "left"
     ):
-        plane = replace(plane, state=membership.in_doubt(plane.state, plane.now))
+        plane = replace(plane, state=membership.mark_unverified(plane.state, plane.now))
     intent = _intent(plane, plans, *_no_name_free(plane, plans))
     if any(member.state == "leaving" for member in plane.members.values()) and plane.local_etcd:
-        tasks_left = tuple(sorted({*plane.state.tasks_left, Verb.ETCD_REMOVE}))
-        return intent._replace(state=plane.state.model_copy(update={"tasks_left": tasks_left}))
+        verbs_to_clean_up = tuple(sorted({*plane.state.verbs_to_clean_up, Verb.ETCD_REMOVE}))
+        return intent._replace(state=plane.state.model_copy(update={"verbs_to_clean_up": verbs_to_clean_up}))
     return intent
 
 
-RULES: tuple[Callable[[ControlPlane], Intent | None], ...] = (
+RULES: tuple[Callable[[ControlPlaneView], Intent | None], ...] = (
     initialize,
     report_lost,
     report_lost_quorum,
@@ -179,17 +182,19 @@ RULES: tuple[Callable[[ControlPlane], Intent | None], ...] = (
 )
 
 
-def plan_control_plane(plane: ControlPlane) -> Intent:
-    tasks_read = plane.state.tasks_left
+def plan_control_plane(plane: ControlPlaneView) -> Intent:
+    verbs_read = plane.state.verbs_to_clean_up
     if plane.initialized:
-        state = membership.checked(plane.state, plane.machines, plane.orphans, plane.occupied, plane.record, plane.now)
+        state = membership.sync_with_vms(
+            plane.state, plane.machines, plane.orphans, plane.occupied, plane.record, plane.now
+        )
         plane = replace(plane, state=state)
     intent = next(filter(None, (rule(plane) for rule in RULES)))
-    is_done = plane.api_answers and intent.plan.settled and intent.state.tasks_left == tasks_read
+    is_done = plane.api_answers and intent.plan.settled and intent.state.verbs_to_clean_up == verbs_read
     return _clean_up(plane, intent) if is_done else intent
 
 
-def _intent(plane: ControlPlane, plans: Iterable[MachinePlan], *problems: Problem) -> Intent:
+def _intent(plane: ControlPlaneView, plans: Iterable[MachinePlan], *problems: Problem) -> Intent:
     ready = [machine for machine in plane.in_state("member") if machine.ready]
     outdated = frozenset(machine.id for machine in plane.machines if plane.why_outdated(machine))
     plan = GroupPlan(
@@ -205,7 +210,7 @@ def _intent(plane: ControlPlane, plans: Iterable[MachinePlan], *problems: Proble
     return Intent(plane.state, plan)
 
 
-def _unchanged(plane: ControlPlane) -> Iterator[MachinePlan]:
+def _unchanged(plane: ControlPlaneView) -> Iterator[MachinePlan]:
     """What keeps each machine as it is: one that has left the load balancer is not put back."""
     for machine in plane.machines:
         if machine.deleting:
@@ -214,16 +219,16 @@ def _unchanged(plane: ControlPlane) -> Iterator[MachinePlan]:
             yield MachinePlan(machine.name, machine, MachinePhase.LEAVING_ETCD, "leaving")
 
 
-def _clean_up(plane: ControlPlane, intent: Intent) -> Intent:
+def _clean_up(plane: ControlPlaneView, intent: Intent) -> Intent:
     """Last of all, so that no repair waits for it. On Azure Stack Hub a task is no resource of its own."""
     runs = (run.id for machine in plane.machines for run in machine.tasks)
     spent = tuple(run for run in runs if run.name.lower().endswith(_ETCD_VERBS))
-    state = intent.state if spent else intent.state.model_copy(update={"tasks_left": ()})
-    return Intent(state, replace(intent.plan, spent_tasks=spent))
+    state = intent.state if spent else intent.state.model_copy(update={"verbs_to_clean_up": ()})
+    return Intent(state, replace(intent.plan, finished_run_commands=spent))
 
 
-def _no_name_free(plane: ControlPlane, plans: list[MachinePlan]) -> Iterator[Problem]:
-    number, _ = why_add(plane)
+def _no_name_free(plane: ControlPlaneView, plans: list[MachinePlan]) -> Iterator[Problem]:
+    number, _ = standby_needed(plane)
     if number and not plans:
         message = (
             "No name is free for a new control-plane machine, as a VM or NIC that is not this cluster's has one; "

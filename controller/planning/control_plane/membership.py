@@ -15,7 +15,7 @@ _NOT_IN_ETCD = Cause(reason=Reason.LOST, message="it is not a working member of 
 
 
 def may_be_member(machine: Machine) -> bool:
-    return bool(machine.first or machine.node or machine.bootstrap.state is not BootstrapState.NOT_STARTED)
+    return bool(machine.is_init_node or machine.node or machine.bootstrap.state is not BootstrapState.NOT_STARTED)
 
 
 def imported(record: MachinesRecord, machines: Iterable[Machine], occupied: Set[str]) -> dict[str, Membership]:
@@ -30,7 +30,7 @@ def imported(record: MachinesRecord, machines: Iterable[Machine], occupied: Set[
     return members
 
 
-def checked(
+def sync_with_vms(
     state: ClusterState,
     machines: Collection[Machine],
     orphans: Iterable[Node],
@@ -50,21 +50,26 @@ def checked(
         return name in occupied and key != member_without_vm(name)
 
     members = {key: each for key, each in state.members.items() if not is_superseded(key, each.name)}
-    members |= {m.uid: _presumed(m, now) for m in machines if m.uid not in members and may_be_member(m)}
+    members |= {m.uid: _inferred_membership(m, now) for m in machines if m.uid not in members and may_be_member(m)}
     # Only a machine whose leaving has been saved is ever cordoned, and the record is written after the state.
     cordons = (m.node.cordoned_at for m in machines if m.node and _state_of(members, m) in ("joining", "member"))
     latest = max(filter(None, (*cordons, record.changed_at if record else 0)), default=0)
     if latest > state.members_changed_at or members != state.members:
-        state = in_doubt(with_members(state, members, now), max(now, latest))
+        state = mark_unverified(with_members(state, members, now), max(now, latest))
     named = {each.name for each in members.values()}
     return with_members(
         state, {**members, **dict(_leaving((n.name for n in orphans if n.name not in named), now))}, now
     )
 
 
-def in_doubt(state: ClusterState, now: float) -> ClusterState:
-    tasks_left = (Verb.ETCD_MEMBERS, Verb.ETCD_REMOVE)
-    update = {"members_verified": False, "list_requested_at": None, "members_changed_at": now, "tasks_left": tasks_left}
+def mark_unverified(state: ClusterState, now: float) -> ClusterState:
+    verbs_to_clean_up = (Verb.ETCD_MEMBERS, Verb.ETCD_REMOVE)
+    update = {
+        "members_verified": False,
+        "list_requested_at": None,
+        "members_changed_at": now,
+        "verbs_to_clean_up": verbs_to_clean_up,
+    }
     return state.model_copy(update=update)
 
 
@@ -79,7 +84,7 @@ def contradiction(state: ClusterState, listed: Collection[EtcdMember], machines:
     return missing if len(missing) > 1 or has_stranger else []
 
 
-def verified(
+def apply_member_list(
     state: ClusterState, listed: Iterable[EtcdMember], machines: Collection[Machine], now: float
 ) -> ClusterState:
     """The state as etcd's list corrects it. No machine loses its membership: it leaves, step by step."""
@@ -91,12 +96,12 @@ def verified(
             members[machine.uid] = Membership(name=machine.name, state="member", since=now)
         elif known in (None, "left") if member else known == "member":
             members[machine.uid] = Membership(name=machine.name, state="leaving", since=now, cause=_NOT_IN_ETCD)
-    members |= strays(members, in_etcd.values(), machines, now)
+    members |= orphaned_members(members, in_etcd.values(), machines, now)
     update = {"members": members, "members_verified": True, "list_requested_at": None}
     return state.model_copy(update=update | {"members_changed_at": max(now, state.members_changed_at)})
 
 
-def strays(
+def orphaned_members(
     members: Members, listed: Iterable[EtcdMember], machines: Iterable[Machine], now: float
 ) -> dict[str, Membership]:
     """etcd's dead members that have no machine. One that answers is somebody's, and stays."""
@@ -115,8 +120,8 @@ def _state_of(members: Members, machine: Machine) -> str | None:
     return members[machine.uid].state if machine.uid in members else None
 
 
-def _presumed(machine: Machine, now: float) -> Membership:
-    if machine.is_bootstrapping and not machine.first:
+def _inferred_membership(machine: Machine, now: float) -> Membership:
+    if machine.is_bootstrapping and not machine.is_init_node:
         return Membership(name=machine.name, state="joining", since=machine.bootstrap.started or now)
     return Membership(name=machine.name, state="member", since=now)
 

@@ -11,14 +11,14 @@ from controller.machines.machine import BootstrapState, Machine
 from controller.machines.plan import Create, DeleteNode, LeaveLoadBalancer, MachinePhase, MachinePlan
 from controller.machines.state import Cause, Membership, Reason
 from controller.planning import health
-from controller.planning.control_plane.transitions import is_idle, kept_on_standby, removal_of, why_add
-from controller.planning.control_plane.view import ControlPlane
+from controller.planning.control_plane.transitions import is_out_of_service, kept_on_standby, removal_of, standby_needed
+from controller.planning.control_plane.view import ControlPlaneView
 from controller.planning.drain import next_drain_step, uncordon
 
 _UNNEEDED = Cause(reason=Reason.SCALE_DOWN, message="it is no longer needed, and never joined")
 
 
-def follow_members(plane: ControlPlane) -> Iterator[MachinePlan]:
+def follow_members(plane: ControlPlaneView) -> Iterator[MachinePlan]:
     for machine in plane.in_state("member"):
         if machine.cordoned:
             yield uncordon(machine)
@@ -30,7 +30,7 @@ def follow_members(plane: ControlPlane) -> Iterator[MachinePlan]:
             yield plan
 
 
-def follow_joiners(plane: ControlPlane) -> Iterator[MachinePlan]:
+def follow_joiners(plane: ControlPlaneView) -> Iterator[MachinePlan]:
     for machine in plane.in_state("joining"):
         member, record = plane.members[machine.uid], plane.record
         plan = health.joining(machine, member.since, plane.deadlines, plane.now)
@@ -45,14 +45,14 @@ def follow_joiners(plane: ControlPlane) -> Iterator[MachinePlan]:
         yield plan
 
 
-def remove_members(plane: ControlPlane) -> Iterator[MachinePlan]:
+def remove_members(plane: ControlPlaneView) -> Iterator[MachinePlan]:
     """Drain, leave the load balancer, leave etcd, delete the VM, delete the Node."""
     idle = []
     for key, member in plane.members.items():
         machine = plane.machine(key)
         if member.state == "left":
             yield _delete(plane, member, machine)
-        elif member.state == "leaving" and is_idle(plane, key):
+        elif member.state == "leaving" and is_out_of_service(plane, key):
             idle.append(
                 MachinePlan(member.name, machine, MachinePhase.LEAVING_ETCD, "leaving etcd", cause=member.cause)
             )
@@ -69,7 +69,7 @@ def remove_members(plane: ControlPlane) -> Iterator[MachinePlan]:
         yield from (replace(plan, blocked_by=f"{first.name} leaves etcd first") for plan in others)
 
 
-def _leave_etcd(plane: ControlPlane, plan: MachinePlan) -> MachinePlan:
+def _leave_etcd(plane: ControlPlaneView, plan: MachinePlan) -> MachinePlan:
     for machine, until in plane.running_scripts:
         return replace(plan, blocked_by=f"{machine.name} is still joining etcd").waking(until, plane.now)
     member = next(each for each in plane.members.values() if each.name == plan.name)
@@ -78,7 +78,7 @@ def _leave_etcd(plane: ControlPlane, plan: MachinePlan) -> MachinePlan:
     return removal_of(member).next_step(plan, plane.machines, hosts, plane.now)
 
 
-def _delete(plane: ControlPlane, member: Membership, machine: Machine | None) -> MachinePlan:
+def _delete(plane: ControlPlaneView, member: Membership, machine: Machine | None) -> MachinePlan:
     if not machine:
         has_node = any(node.name == member.name for node in plane.orphans)
         action = DeleteNode(member.name) if has_node else None
@@ -88,9 +88,9 @@ def _delete(plane: ControlPlane, member: Membership, machine: Machine | None) ->
     return draining or MachinePlan.deletion(machine, member.cause)
 
 
-def keep_standby(plane: ControlPlane) -> Iterator[MachinePlan]:
+def keep_standby(plane: ControlPlaneView) -> Iterator[MachinePlan]:
     """Machines boot side by side, and then wait for their turn to join."""
-    (number, cause), kept = why_add(plane), kept_on_standby(plane)
+    (number, cause), kept = standby_needed(plane), kept_on_standby(plane)
     for machine in plane.machines:
         if machine in kept:
             yield MachinePlan(machine.name, machine, MachinePhase.WAITING, "waiting for its turn", cause=cause)
@@ -100,7 +100,7 @@ def keep_standby(plane: ControlPlane) -> Iterator[MachinePlan]:
 
 
 def create(
-    plane: ControlPlane, kept: list[Machine], number: int, cause: Cause | None, with_first: bool = False
+    plane: ControlPlaneView, kept: list[Machine], number: int, cause: Cause | None, with_first: bool = False
 ) -> Iterator[MachinePlan]:
     taken = {*(machine.name for machine in plane.machines), *(member.name for member in plane.members.values())}
     present = [*plane.in_state("joining", "member", "leaving"), *kept]
@@ -112,7 +112,7 @@ def create(
         zone = min(plane.zones, key=lambda zone: (lasting[zone], crowd[zone]), default=None)
         crowd[zone] += 1
         lasting[zone] += 1
-        action = Create(plane.names[name], zone, first=with_first and not index)
+        action = Create(plane.names[name], zone, is_init_node=with_first and not index)
         yield MachinePlan(name, None, MachinePhase.PROVISIONING, "being made", action, cause)
 
 

@@ -16,7 +16,7 @@ from controller.planning.rollout import REQUESTED, Target, why_outdated
 
 
 @dataclass(frozen=True)
-class ControlPlane:
+class ControlPlaneView:
     machines: tuple[Machine, ...]
     state: ClusterState
     count: int
@@ -88,9 +88,9 @@ class ControlPlane:
             return False
         return sum(each.ready for each in others) > (len(others) // 2 if self.local_etcd else 0)
 
-    def moving(self, key: str, name: str, state: MemberState, cause: Cause | None = None) -> dict[str, Membership]:
+    def transition(self, key: str, name: str, state: MemberState, cause: Cause | None = None) -> dict[str, Membership]:
         return {key: Membership(name=name, state=state, since=self.now, cause=cause)}
 
-    def changed(self, changes: Mapping[str, Membership | None]) -> ControlPlane:
+    def changed(self, changes: Mapping[str, Membership | None]) -> ControlPlaneView:
         members = {key: each for key, each in {**self.members, **changes}.items() if each}
         return replace(self, state=with_members(self.state, members, self.now))

@@ -1,4 +1,4 @@
-"""The simulator's own API, under /_sandbox: faults, mishaps, and what it holds and has been asked."""
+"""The simulator's own API, under /_sandbox: faults, events, and what it holds and has been asked."""
 
 from collections.abc import Callable
 
@@ -32,15 +32,15 @@ def routes(cloud: Cloud, calls: Callable[[], list[Json]]) -> web.RouteTableDef:
         cloud.faults.lift(*([int(number)] if number else cloud.faults.active))
         return web.Response(status=204)
 
-    @table.post("/_sandbox/{mishap:evict|stop|fail}/{path:.+}")
-    async def cause_mishap(request: web.Request) -> web.Response:
+    @table.post("/_sandbox/{event:evict|stop|fail}/{path:.+}")
+    async def inject_event(request: web.Request) -> web.Response:
         try:
             stored = cloud.find("/" + request.match_info["path"])
         except RefusalError as refusal:
             return web.json_response(refusal.reply().body, status=refusal.status)
-        if request.match_info["mishap"] == "evict":
+        if request.match_info["event"] == "evict":
             cloud.remove(stored)
-        elif request.match_info["mishap"] == "stop":
+        elif request.match_info["event"] == "stop":
             cloud.power(stored, "deallocated")
         else:
             stored.state = "Failed"

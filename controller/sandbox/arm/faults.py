@@ -179,7 +179,7 @@ class Faults:
         self._lifted.set()
         self._lifted = asyncio.Event()
 
-    def strike(self, kind: type[F], method: str, path: str) -> F | None:
+    def trigger(self, kind: type[F], method: str, path: str) -> F | None:
         for fault in self.active.values():
             if isinstance(fault, kind) and fault.matches(method, path):
                 if fault.times:
@@ -189,9 +189,9 @@ class Faults:
 
     async def disturb(self, method: str, path: str) -> None:
         """Called as an operation is about to end."""
-        while self.strike(HoldOperation, method, path):
+        while self.trigger(HoldOperation, method, path):
             await self._lifted.wait()
-        if fault := self.strike(FailOperation, method, path):
+        if fault := self.trigger(FailOperation, method, path):
             raise RefusalError(200, "Canceled" if fault.cancelled else fault.code, fault.message)
 
     def apply_policies(self, new: Stored) -> None:

@@ -132,12 +132,12 @@ def _inventory(cloud: Cloud, request: Request) -> Reply:
 
 
 def _allowed(cloud: Cloud, request: Request) -> list[str]:
-    role = cloud.faults.strike(Role, request.method, request.path)
+    role = cloud.faults.trigger(Role, request.method, request.path)
     return role.actions if role else ["*"]
 
 
 def _page(cloud: Cloud, request: Request, items: list[Json], trailing_page: bool = False) -> Reply:
-    fault = cloud.faults.strike(Paging, request.method, request.path)
+    fault = cloud.faults.trigger(Paging, request.method, request.path)
     size, after = fault.size if fault else _PAGE_SIZE, request.query.get("$skiptoken", "")
     rest = sorted((item for item in items if item["id"].lower() > after), key=lambda item: item["id"].lower())
     page: Json = {"value": rest[:size]}

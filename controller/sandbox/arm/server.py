@@ -127,9 +127,9 @@ class Simulator:
         except RefusalError as refusal:
             reply, code = refusal.reply(), refusal.error["code"]
         self.calls.append(Call(request, client_id, reply.status, code))
-        if self.cloud.faults.strike(Reshape, request.method, request.path) and not code:
+        if self.cloud.faults.trigger(Reshape, request.method, request.path) and not code:
             reply.body = _reshaped(reply.body)
-        if (hang := self.cloud.faults.strike(Hang, request.method, request.path)) and http.transport:
+        if (hang := self.cloud.faults.trigger(Hang, request.method, request.path)) and http.transport:
             await asyncio.sleep(hang.seconds)
             http.protocol.force_close()
         reply.headers["x-ms-request-id"] = str(uuid4())
@@ -139,15 +139,15 @@ class Simulator:
         cloud, method, path = self.cloud, request.method, request.path
         subscription = [*path.split("/"), ""][2]
         require(_GUID.fullmatch(subscription), "InvalidSubscriptionId", f"'{subscription}' is not a subscription id.")
-        if role := cloud.faults.strike(Role, method, path):
+        if role := cloud.faults.trigger(Role, method, path):
             rights.check(request, role.actions)
         remaining = self.throttle.take(client_id, method, path)
-        error = cloud.faults.strike(FailRequest, method, path)
+        error = cloud.faults.trigger(FailRequest, method, path)
         if error and not error.after_effect:
             raise error.refusal()
         for observer in list(self.before):
             await observer(request)
-        if method != "GET" and cloud.store.get(path) and cloud.faults.strike(ForeignWriter, method, path):
+        if method != "GET" and cloud.store.get(path) and cloud.faults.trigger(ForeignWriter, method, path):
             cloud.edit(path, lambda body: body.setdefault("tags", {}).update({"foreign-writer": str(uuid4())}))
         try:
             reply = route(cloud, request)
@@ -164,7 +164,7 @@ class Simulator:
         ):
             key = f"{path.lower()}?{request.query}"
             earlier, self._lists[key] = self._lists.get(key), deepcopy(reply.body)
-            reply.body = earlier if earlier and cloud.faults.strike(StaleList, method, path) else reply.body
+            reply.body = earlier if earlier and cloud.faults.trigger(StaleList, method, path) else reply.body
         reply.headers |= remaining
         return reply
 

@@ -111,7 +111,7 @@ class Network:
             links = (link for each in vnets for link in self.store.links_to(each))
             frontend = next((link.source for link in links if link.address == address), "")
             sender = source.address if source else _ANYONE_INSIDE
-        if not source and (fault := self.cloud.faults.strike(ClientAddress, "", frontend)):
+        if not source and (fault := self.cloud.faults.trigger(ClientAddress, "", frontend)):
             sender = str(fault.address)
         if not type_of(frontend).endswith("/frontendipconfigurations"):
             raise UnreachableError(f"{host} is no load balancer's frontend")

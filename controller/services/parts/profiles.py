@@ -83,7 +83,7 @@ def ip_configurations(config: BootstrapConfig, balancers: Iterable[LoadBalancer 
     return [{"name": name, "properties": {**subnet, **properties}} for name, properties in found.items()]
 
 
-def must_come_first(config: BootstrapConfig) -> tuple[ResourceId, ...]:
+def dependencies(config: BootstrapConfig) -> tuple[ResourceId, ...]:
     """What custom data names, and whatever has a fixed address, which it must have before a machine can take it."""
     network = config.cluster.network
     endpoints = (each for s in network.subnets for each in s.spec.private_endpoints if each.private_ip_addresses)

@@ -7,7 +7,7 @@ from controller.machines.node import Node
 from controller.machines.plan import RunTask
 from controller.machines.state import ClusterState, MachinesRecord, Membership, RecordedMember, ReplaceRequest
 from controller.planning.control_plane import membership, plan_control_plane
-from controller.planning.control_plane.view import ControlPlane
+from controller.planning.control_plane.view import ControlPlaneView
 from tests.support.machines import NOW, TARGET, machine, summary
 
 DAY = 86400
@@ -22,7 +22,7 @@ def plane(*entries, count=3, state=None, **fields):
     names, occupied = {f"m{n}": n for n in range(count + 1)}, frozenset(each.name for each in machines)
     record = MachinesRecord.of(state, TARGET.template_hash)
     defaults = {"target": TARGET, "now": NOW, "names": names, "occupied": occupied, "record": record}
-    return ControlPlane(machines, state, count, **(defaults | fields))
+    return ControlPlaneView(machines, state, count, **(defaults | fields))
 
 
 def states(intent):

@@ -51,7 +51,7 @@ class Life:
     def edit(self, **changes):
         self.world.edit(patched(self.world.resource["spec"], changes))
 
-    def some(self, boxes):
+    def join_truncated(self, boxes):
         return self.draw.sample(boxes, min(len(boxes), 1))
 
     def reconcile(self, killed_after=None):
@@ -73,7 +73,7 @@ class Life:
         self.world.now += 1
 
     def one_machine_moves_on(self):
-        for box in self.some(self.world.boxes):
+        for box in self.join_truncated(self.world.boxes):
             self.world.progress(box, succeeds=self.draw.random() < 0.5)
 
     def time_passes(self):
@@ -99,20 +99,20 @@ class Life:
         self.edit(**self.draw.choice([{"nodePools": [self.pool | wrong]}, {"controlPlane": wrong}]))
 
     def ask_to_replace(self):
-        for box in self.some(self.world.boxes):
+        for box in self.join_truncated(self.world.boxes):
             self.world.ask_to_replace(box.name)
 
     def a_machine_fails(self):
         """Short of taking quorum, or of so many workers that repair is rightly held for good."""
         world = self.world
         already_down = [each for each in world.boxes if each.pool and not each.running]
-        for box in self.some(world.boxes if world.initialized else []):
+        for box in self.join_truncated(world.boxes if world.initialized else []):
             if world.has_quorum(without=[box]) and not (box.pool and already_down):
                 self.draw.choice([world.vanish, world.stop])(box)
 
     def kubelets_fall_silent(self):
         workers = [each for each in self.world.boxes if each.pool]
-        for box in self.draw.choice([workers, self.some(self.world.boxes)]):
+        for box in self.draw.choice([workers, self.join_truncated(self.world.boxes)]):
             self.world.set_ready(box, False)
 
     def the_api_is_cut_off(self):
@@ -134,7 +134,7 @@ class Life:
         self.world.resource.pop("status", None)
 
     def a_vm_is_copied(self):
-        for box in self.some([box for box in self.world.boxes if not box.is_instance]):
+        for box in self.join_truncated([box for box in self.world.boxes if not box.is_instance]):
             name = self.draw.choice(["{}-restored", "{}-20261201", "demo-control-plane-6", "demo-workers-9"])
             self.world.copy(box, name.format(box.name))
 

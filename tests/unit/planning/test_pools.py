@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from controller.api.machines import Rollout
-from controller.planning.pools import Pool, count_pool, plan_pool
+from controller.planning.pools import PoolView, count_pool, plan_pool
 from tests.support.machines import NOW, TARGET, machines, summary
 
 HELD, TURN = "not ready Held", "waiting for its turn Held"
@@ -11,7 +11,7 @@ NO_SURGE = Rollout.model_construct(max_surge=0, max_unavailable=1)
 
 
 def planned(traits, size, **fields):
-    return plan_pool(Pool(machines(*traits), size, **{"target": TARGET, "now": NOW, **fields}))
+    return plan_pool(PoolView(machines(*traits), size, **{"target": TARGET, "now": NOW, **fields}))
 
 
 CASES = {
@@ -106,7 +106,7 @@ def test_a_request_or_an_empty_pool_overrides_the_hold():
     ],
 )
 def test_capacity_is_not_taken_away_while_another_pool_is_short(traits, size, target, expected):
-    plan = planned(traits, size, target=target, short_pools=("apps",))
+    plan = planned(traits, size, target=target, pools_under_capacity=("apps",))
     assert summary(plan) == expected
     assert all("apps" in each.blocked_by or "not ready" in each.blocked_by for each in plan.machines if not each.action)
 
@@ -118,9 +118,9 @@ def test_a_deadline_that_has_passed_wakes_nothing():
 
 def test_zones_stay_even_as_it_shrinks():
     zoned = tuple(replace(each, zone=zone) for each, zone in zip(machines(*[""] * 5), "11223", strict=True))
-    assert set(summary(plan_pool(Pool(zoned, 3, TARGET, NOW)))) == {"m1", "m3"}
+    assert set(summary(plan_pool(PoolView(zoned, 3, TARGET, NOW)))) == {"m1", "m3"}
 
 
 def test_without_the_api_nothing_is_decided():
-    plan = count_pool(Pool(machines("nodeless old", "nodeless"), 1, TARGET, NOW))
+    plan = count_pool(PoolView(machines("nodeless old", "nodeless"), 1, TARGET, NOW))
     assert (plan.machines, plan.growth, plan.frozen) == ((), 0, True)

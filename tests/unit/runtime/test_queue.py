@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from controller.runtime.queue import Again, Priority, WorkQueue
+from controller.runtime.queue import Priority, Requeue, WorkQueue
 from tests.support.waiting import until
 
 
@@ -33,7 +33,7 @@ async def test_urgent_keys_go_first_and_a_returned_delay_runs_the_key_again():
 
     async def work(key, _):
         runs.append(key)
-        return Again(0.01, Priority.ROUTINE) if runs == ["c"] else None
+        return Requeue(0.01, Priority.ROUTINE) if runs == ["c"] else None
 
     queue = WorkQueue(work)
     for key in "abc":
@@ -64,7 +64,7 @@ async def test_only_a_routine_run_gives_way_to_an_urgent_one_and_not_for_ever(pr
             queue.add("urgent", Priority.URGENT)
             await urgent_began.wait()
             about_to_ask.set()
-            await queue.give_way(key)
+            await queue.yield_to_urgent(key)
         ended.append(key)
 
     queue = WorkQueue(work)

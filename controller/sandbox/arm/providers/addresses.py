@@ -52,7 +52,7 @@ class PublicIPs(NetworkProvider):
             properties["ipAddress"] = old.properties["ipAddress"]
         if label := dig(properties, "dnsSettings", "domainNameLabel"):
             self._claim_name(new, old, label)
-        quota = self.cloud.faults.strike(Quota, "PUT", new.id)
+        quota = self.cloud.faults.trigger(Quota, "PUT", new.id)
         if not old and quota and quota.public_ips is not None:
             used = len(self.store.under(subscription_of(new.id), self.type))
             message = f"Cannot create more than {quota.public_ips} public IP addresses in this region."

@@ -51,7 +51,7 @@ class ComputeProvider(Provider):
         require(not barred, "SkuNotAvailable", f"The size {name} is not available in zones {sorted(barred)}.", 409)
         before, new.hidden["cores"] = new.hidden.get("cores", 0), size.cores * machines
         new.hidden["family"] = size.family
-        quota = self.cloud.faults.strike(Quota, "PUT", new.id)
+        quota = self.cloud.faults.trigger(Quota, "PUT", new.id)
         if quota and quota.cores is not None and new.hidden["cores"] > before:
             used = sum(stored.hidden.get("cores", 0) for stored in self.store.under(subscription_of(new.id)))
             message = (
@@ -80,7 +80,7 @@ class ComputeProvider(Provider):
 
 
 def usages(cloud: "Cloud", path: str) -> Iterator[Json]:
-    quota, used = cloud.faults.strike(Quota, "GET", path), Counter[str]()
+    quota, used = cloud.faults.trigger(Quota, "GET", path), Counter[str]()
     for stored in cloud.store.under(subscription_of(path)):
         used.update(dict.fromkeys(("cores", stored.hidden.get("family", "")), stored.hidden.get("cores", 0)))
     limit = quota.cores if quota and quota.cores is not None else 100_000

@@ -44,7 +44,7 @@ _FIXED = (
 )
 
 
-def _shouted(path: str) -> str:
+def _with_upper_case_group(path: str) -> str:
     return with_group(path, name_of(group_of(path)).upper())
 
 
@@ -65,7 +65,7 @@ class AvailabilitySets(Provider):
 
     def show(self, stored: Stored, view: Json) -> None:
         view["properties"]["virtualMachines"] = [
-            {"id": _shouted(link.source)} for link in self.store.links_to(stored.id)
+            {"id": _with_upper_case_group(link.source)} for link in self.store.links_to(stored.id)
         ]
 
     def first_reply(self, stored: Stored, view: Json) -> Json:
@@ -153,7 +153,7 @@ class VirtualMachines(ComputeProvider):
             return
         path = f"{group_of(new.id)}/providers/{Disks.type}/{disk['name']}"
         if old and any(within(link.target, path) for link in old.links):
-            disk["managedDisk"]["id"] = _shouted(path)
+            disk["managedDisk"]["id"] = _with_upper_case_group(path)
         else:
             message = f"Disk {disk['name']} already exists. Only createOption Attach is supported for it."
             require(not self.store.get(path), "OperationNotAllowed", message, 409)
@@ -179,7 +179,7 @@ class VirtualMachines(ComputeProvider):
                     path, {**place, "sku": {"name": disk["managedDisk"]["storageAccountType"]}, "properties": made}, {}
                 )
                 self.cloud.settle(self.cloud.find(path))
-                disk["managedDisk"]["id"] = _shouted(path)
+                disk["managedDisk"]["id"] = _with_upper_case_group(path)
         self.store.add(stored, list(self.links(stored)))
 
     def first_reply(self, stored: Stored, view: Json) -> Json:

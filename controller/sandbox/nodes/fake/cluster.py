@@ -139,7 +139,7 @@ class Cluster:
             faults, place = self.cloud.faults, self.tier.network.place(guest.machine) if guest.running else None
             if (
                 not place
-                or faults.strike(NodeDown, "", guest.machine.id)
+                or faults.trigger(NodeDown, "", guest.machine.id)
                 or not (guest.api_port or reaches(place.subnet, place.pools))
             ):
                 guest.silent_since = guest.silent_since or self.cloud.now()

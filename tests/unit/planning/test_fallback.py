@@ -5,7 +5,7 @@ from controller.api.status import ClusterStatus
 from controller.api.versions import Version
 from controller.machines.observed import ResourceMeta
 from controller.machines.state import ClusterState
-from controller.planning.admission import accepted_spec, fallbacks, scope_of
+from controller.planning.fallback import accepted_spec, fallbacks, scope_of
 from controller.planning.preflight import version_faults
 
 A, B = {"name": "a", "count": 1}, {"name": "b", "count": 1}

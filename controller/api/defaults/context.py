@@ -14,7 +14,7 @@ from controller.engine.ownership import owner_of
 
 
 @dataclass
-class Site:
+class NetworkContext:
     name: str
     owner: str
     spec: ClusterSpec
@@ -33,7 +33,7 @@ class Site:
         return any(":" in cidr for subnet in self.stated.subnets for cidr in subnet.cidr_blocks)
 
     @property
-    def needs_way_out(self) -> bool:
+    def needs_egress(self) -> bool:
         """A Basic load balancer has no outbound rules, and leaves machines the way out that they come with."""
         return self.stated.outbound != "UserDefinedRouting" and self.spec.network_sku == "Standard"
 
