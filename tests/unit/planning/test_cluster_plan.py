@@ -166,7 +166,7 @@ def test_replacing_a_machine_is_no_drift_and_says_why(cluster, why, policy):
         ({"state", "record", "status"}, "ReplaceIgnored"),
         ({"uid", "record", "status"}, "ReplaceIgnored"),
     ],
-    ids=str,
+    ids=lambda value: "+".join(sorted(value)) if isinstance(value, set) else None,
 )
 def test_a_request_is_not_carried_out_again_when_its_receipts_are_lost(cluster, lost, event):
     # The machine that has the name now came after the one that was asked for.
