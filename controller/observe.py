@@ -13,6 +13,7 @@ from controller.api.problems import Fault, InvalidInputError
 from controller.api.validation import check_as_built, parse_cluster
 from controller.bootstrap.credentials import Credentials
 from controller.clients.arm import Subscription, all_of
+from controller.clients.identities import UnusableIdentityError
 from controller.engine.ids import ResourceId
 from controller.engine.model import Kind, Snapshot
 from controller.engine.tracker import Clock
@@ -74,6 +75,9 @@ class Observer:
     async def _try(self, resource: dict[str, Any], spec: Spec) -> tuple[ObservedState | None, list[tuple[str, Fault]]]:
         try:
             observed = await self.observe(parse_cluster(resource | {"spec": spec}), spec)
+        except UnusableIdentityError:
+            # No earlier spec says how to sign in.
+            raise
         except InvalidInputError as error:
             return None, [(preflight.INVALID, fault) for fault in error.faults]
         return observed, preflight.faults(observed, starting_state(observed))

@@ -3182,7 +3182,6 @@ spec:
                 x-kubernetes-list-type: map
               version:
                 description: 'The Kubernetes version of the control plane: during an upgrade, the older one.'
-                maxLength: 32
                 type: string
               controlPlaneEndpoint:
                 description: Where clients reach the API server.

@@ -161,7 +161,7 @@ class ClusterStatus(Part):
     """Why the cluster is not Ready, if it is not."""
     conditions: list[Condition] = Field(default=[], json_schema_extra=keyed_by("type"))
     """Ready, Reconciling and Stalled, and one condition for each part of the cluster."""
-    version: str | None = Field(default=None, max_length=32)
+    version: str | None = None
     """The Kubernetes version of the control plane: during an upgrade, the older one."""
     control_plane_endpoint: EndpointStatus | None = None
     """Where clients reach the API server."""

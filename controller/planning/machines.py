@@ -122,7 +122,7 @@ def plan_machines(observed: ObservedState) -> ClusterMachinesPlan:
         plans,
         others,
         state if can_save else None,
-        (*events, *(membership_events(before, state) if observed.initialized else ())),
+        (*events, *membership_events(before, state)),
         (*node_actions, *_prepare_joins(observed, state, None if plane.frozen else template, shared.joinable_since)),
         problems,
         version if serving and observed.initialized else None,

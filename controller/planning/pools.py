@@ -202,8 +202,11 @@ def _next_step(pool: PoolView, machine: Machine, removal: Cause | None, held: st
     if not machine.ready:
         plan = health.joining(machine, pool.began_joining(machine), pool.deadlines, pool.now)
         return plan.held(held) if held else plan
-    waiting = MachinePlan(machine.name, machine, MachinePhase.RUNNING, "waiting for its turn", cause=removal)
-    return waiting.held(held) if held else waiting if removal else None
+    outdated = pool.outdated.get(machine.id)
+    cause = removal or (outdated if outdated == REQUESTED else None)
+    step = "to be replaced" if outdated else "waiting for its turn"
+    waiting = MachinePlan(machine.name, machine, MachinePhase.RUNNING, step, cause=cause)
+    return waiting.held(held) if held else waiting if cause else None
 
 
 def _in_leaving_order(machines: Iterable[Machine]) -> list[Machine]:
