@@ -18,6 +18,7 @@ from controller.forecast.world import World, credentials_of
 from controller.machines import quota
 from controller.machines.catalog import Catalog
 from controller.machines.observed import ObservedState
+from controller.machines.plan import Delete
 from controller.observe import Observer, observe_for_deletion
 from controller.planning import compute_plan
 from controller.planning.drift import is_routine
@@ -77,6 +78,8 @@ def play(observed: ObservedState, limits: quota.Quota) -> Forecast:
             raise InvalidInputError(short)
         steps, machines = tuple(step for step in steps if not is_routine(step)), plan.machines
         changes.outdated |= machines.outdated
+        removals = (each for group in machines.groups for each in group.machines if isinstance(each.action, Delete))
+        changes.reasons = {p.machine.id: p.cause.message for p in removals if p.machine and p.cause} | changes.reasons
         for action in machines.actions:
             world.act(action)
         written = _carry_out(steps, world, changes)

@@ -42,6 +42,8 @@ class Changes:
         self.first = first
         self.outdated: set[ResourceId] = set()
         self.gone: set[ResourceId] = set()
+        self.reasons: dict[ResourceId, str] = {}
+        """Why each machine is removed."""
         self._steps: dict[ResourceId, list[Step]] = {}
 
     def note(self, step: Step) -> None:
@@ -69,7 +71,8 @@ class Changes:
     def _entry(self, resource_id: ResourceId, last: Snapshot) -> Entry | None:
         before, after, steps = self.first.get(resource_id), last.get(resource_id), self._steps.get(resource_id, [])
         if resource_id in self.gone and before:
-            return Entry("replace" if after or resource_id in self.outdated else "delete", resource_id, [])
+            action = "replace" if after or resource_id in self.outdated else "delete"
+            return Entry(action, resource_id, [], self.reasons.get(resource_id, ""))
         if not before:
             made = next((step for step in steps if step.action is Action.CREATE), None)
             fields = list(_flattened(after.writable if after else made and made.body))

@@ -217,7 +217,7 @@ def _pools(
 
 
 def _has_elastic_size(pool: NodePool, state: ClusterState) -> bool:
-    """Spot and autoscaled machines do, so such a pool is waited for only until it has once had its count."""
+    """Spot and autoscaled machines come and go, so such a pool is waited for only until it has had its count."""
     earlier = (state.rolled_out_spec(pool.key) or {}).get("nodePools") or ()
     counts = (each.get("count", 1) for each in earlier if each["name"] == pool.name)
     return bool(pool.spot or pool.autoscaling) and next(counts, -1) >= pool.count

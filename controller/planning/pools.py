@@ -160,7 +160,7 @@ def plan_pool(pool: PoolView) -> GroupPlan:
         problems=tuple(_repair_held(pool)),
         waiting_for=_waiting_for(pool, growth),
         growth=growth,
-        growth_cause=({**pool.outdated, **repaired}[replaced[0].id] if replaced else _SCALE_UP) if growth else None,
+        growth_cause=_why_grow(replaced, {**pool.outdated, **repaired}) if growth else None,
         replaced=replaced,
         frozen=pool.frozen,
     )
@@ -184,6 +184,13 @@ def _apply(pool: PoolView, rules: Iterable[Rule], machines: list[Machine]) -> tu
             else:
                 removals[machine.id] = cause
     return removals, held
+
+
+def _why_grow(replaced: tuple[Machine, ...], causes: Removals) -> Cause:
+    if not replaced:
+        return _SCALE_UP
+    cause = causes[replaced[0].id]
+    return Cause(reason=cause.reason, message=f"to replace {replaced[0].name}: {cause.message}")
 
 
 def _needs_rollout(pool: PoolView, machine: Machine) -> bool:
@@ -231,5 +238,5 @@ def _waiting_for(pool: PoolView, growth: int) -> str:
     if pool.frozen:
         return "no machine is made until the spec is corrected"
     if growth:
-        return f"adding {growth} of {pool.size} machines"
+        return f"adding {growth} to a pool of {pool.size}"
     return "" if pool.may_roll or not pool.size else "waiting for the control plane to be upgraded"

@@ -40,7 +40,9 @@ def enforce(observed: ObservedState, state: ClusterState) -> tuple[frozenset[str
         raise InvalidInputError(invalid)
     _check_stores(observed)
     frozen = frozenset(filter(is_group, (scope_of(fault, observed.spec) for _, fault in found)))
-    outlook = "\nMeanwhile the last accepted spec stands in for that part." if observed.refusal.faults else ""
+    outlook = (
+        "\nThat part of the edit is not applied. Repairs and other changes go on." if observed.refusal.faults else ""
+    )
     outlook += f"\nNo machine is made for {join_truncated(sorted(frozen))} until then." if frozen else ""
     by_reason = defaultdict[str, list[str]](list)
     for reason, fault in observed.refusal.faults or found:

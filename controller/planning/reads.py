@@ -32,7 +32,11 @@ def has_been_initialized(observed: ObservedState) -> bool:
 def further_reads(observed: ObservedState) -> Iterator[Read]:
     yield from (Read(each) for each in _unlisted(observed) if not observed.azure.get(each))
     yield from (Read(machine.id, instance_view=True) for machine in _in_trouble(observed))
-    # No machine is replaced for its identity on the word of a list, which may lag.
+    # A list that lags may show an earlier VM under a member's name, or an identity as it was before it was made anew.
+    members = starting_state(observed).members
+    named = {member.name for member in members.values()}
+    plane = observed.inventory.control_plane.machines if observed.initialized else ()
+    yield from (Read(m.id) for m in plane if m.uid not in members and (m.name in named or m.node))
     if any(machine.has_dead_identity for machine in observed.inventory.machines):
         yield from map(Read, observed.cluster.identities)
 

@@ -60,5 +60,5 @@ def with_specs(state: ClusterState, observed: ObservedState, matching: Iterable[
 def membership_events(before: ClusterState, after: ClusterState) -> Iterator[Event]:
     for key, member in after.members.items():
         if (was := before.members[key].state if key in before.members else "new") != member.state:
-            why = f", as {member.cause.message}" if member.cause and member.state == "leaving" else ""
+            why = f" ({member.cause.message})" if member.cause and member.state == "leaving" else ""
             yield Event("ControlPlaneChanged", f"{member.name}: {was} -> {member.state}{why}")

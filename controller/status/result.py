@@ -63,6 +63,9 @@ class Result:
 
     @property
     def problems(self) -> list[Problem]:
+        plane = self.plan and self.plan.machines.control_plane
+        # Where the control plane's machines say why the API is down, that it is down adds nothing.
+        is_explained = plane and plane.problems and self.observed and not self.observed.workload
         found = [
             self.problem,
             *(self.plan.machines.problems if self.plan else ()),
@@ -70,7 +73,7 @@ class Result:
             *self.node_problems,
             *(self.outcome.problems.values() if self.outcome else ()),
             *(Problem("Drifted", f"{step.id.label} {what_differs(step)}", True) for step in self.drift),
-            self.api_problem,
+            None if is_explained else self.api_problem,
             *self.addon_problems,
         ]
         return sorted(filter(None, found), key=lambda problem: not problem.user_must_act)

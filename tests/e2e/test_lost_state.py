@@ -70,10 +70,12 @@ async def test_an_old_state_deletes_no_member(cluster, azure, restored):
     assert before.items() <= machines(azure).items()
 
 
-@pytest.mark.parametrize("node", ["stays", "is-deleted"])
-@pytest.mark.sampled("is-deleted")
-async def test_a_member_whose_vm_and_record_are_both_gone_is_found_in_etcd(cluster, azure, node):
-    await cluster.converge(nodePools=None)
+@pytest.mark.parametrize(
+    ("base", "node"), [("quickstart", "stays"), ("quickstart", "is-deleted"), ("stack-hub", "is-deleted")]
+)
+@pytest.mark.sampled("quickstart-is-deleted")
+async def test_a_member_whose_vm_and_record_are_both_gone_is_found_in_etcd(cluster, azure, base, node):
+    await cluster.converge(base, controlPlane={"count": 3}, nodePools=None)
     await cluster.annotate(REPLACE, "demo-control-plane-2")
     await cluster.repaired()
     workload = await cluster.workload()

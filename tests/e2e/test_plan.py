@@ -80,6 +80,7 @@ async def test_an_upgrade_marks_every_machine_that_it_replaces(cluster, azure):
     assert {
         entry["id"] for entry in entries.values() if entry["action"] == "replace" and "Compute" in entry["type"]
     } >= machines
+    assert entries["virtualMachines/demo-control-plane-1"]["detail"] == "upgrade to 1.34.3"
 
 
 @pytest.mark.sampled

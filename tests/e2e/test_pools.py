@@ -196,11 +196,12 @@ async def test_a_stopped_control_plane_is_named_and_nothing_is_replaced_meanwhil
     azure.forget_calls()
     await cluster.apply(nodePools=[pool(count=1)], additionalTags={"team": "a"})
     message = await cluster.stalled("ControlPlaneStopped", "demo-control-plane-0 is stopped")
-    assert f"az vm start --ids {first.id}" in message
+    assert message.endswith(f"az vm start --ids {first.id}")
     await cluster.condition("LoadBalancersReady")
     assert azure.get(azure.id("lb", "demo-public-lb"))["tags"]["team"] == "a"
     assert not azure.writes("demo-workers")
-    azure.cloud.power(first, "running")
+    async with azure.sandbox.http.post(f"{azure.simulator.url}/_sandbox/start{first.id}") as reply:
+        assert reply.status == 204
     assert (await cluster.ready())["nodes"]["summary"] == "1/1"
 
 

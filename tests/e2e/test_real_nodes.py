@@ -88,9 +88,22 @@ async def lose_a_member(cluster, azure):
     await cluster.ready(600)
 
 
-async def test_the_quickstart_forms_and_survives_the_loss_of_a_control_plane_vm(cluster, azure, sandbox):
+async def test_the_quickstart_forms_and_survives_the_loss_of_a_member_that_only_etcd_knows_of(cluster, azure, sandbox):
     workload = await form_and_leave_a_note(cluster, azure, sandbox, "1.34.3")
-    await lose_a_member(cluster, azure)
+    await cluster.apply(paused=True)
+    await cluster.condition("Ready", "Unknown", "Paused")
+    await cluster.kube.call("DELETE", f"/api/v1/namespaces/{cluster.namespace}/secrets/demo-azurecluster-state")
+    await workload.delete("/api/v1/namespaces/kube-system/configmaps/azurecluster-machines")
+    azure.remove(azure.id("vm", "demo-control-plane-0"))
+
+    async def node_is_deleted():
+        with suppress(WorkloadError):
+            return await workload.delete("/api/v1/nodes/demo-control-plane-0") is None
+
+    await until(node_is_deleted)
+    await cluster.apply(paused=None)
+    await cluster.ready(600)
+    assert azure.writes("runCommands/azurecluster-etcd-members")
     await assert_whole(cluster, azure, sandbox, "1.34.3")
     assert (await workload.get(NOTE))["data"] == {"a": "b"}
     await cluster.assert_at_rest()

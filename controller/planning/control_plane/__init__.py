@@ -42,9 +42,8 @@ def initialize(plane: ControlPlaneView) -> Intent | None:
     plane = plane.changed(dict.fromkeys(plane.members) | members)
     if not first:
         kept = kept_on_standby(plane)[: plane.count - 1]
-        others = (MachinePlan.deletion(machine, None) for machine in plane.machines if machine not in kept)
         new = steps.create(plane, kept, plane.count - len(kept), standby_needed(plane)[1], with_first=True)
-        return _intent(plane, (*new, *others))
+        return _intent(plane, (*new, *steps.delete_standby(plane, kept)))
     # Nobody has been given a kubeconfig yet, so there is nothing to lose.
     started = first.bootstrap.started or plane.now
     cause = plane.why_outdated(first) or (health.JOIN_FAILED if plane.now >= started + plane.deadlines.join else None)

@@ -91,12 +91,15 @@ def _delete(plane: ControlPlaneView, member: Membership, machine: Machine | None
 def keep_standby(plane: ControlPlaneView) -> Iterator[MachinePlan]:
     """Machines boot side by side, and then wait for their turn to join."""
     (number, cause), kept = standby_needed(plane), kept_on_standby(plane)
-    for machine in plane.machines:
-        if machine in kept:
-            yield MachinePlan(machine.name, machine, MachinePhase.WAITING, "waiting for its turn", cause=cause)
-        elif machine.uid not in plane.members:
-            yield MachinePlan.deletion(machine, None if machine.deleting else plane.why_outdated(machine) or _UNNEEDED)
+    yield from (MachinePlan(m.name, m, MachinePhase.WAITING, "waiting for its turn", cause=cause) for m in kept)
+    yield from delete_standby(plane, kept)
     yield from create(plane, kept, number - len(kept), cause)
+
+
+def delete_standby(plane: ControlPlaneView, kept: list[Machine]) -> Iterator[MachinePlan]:
+    for machine in plane.machines:
+        if machine.uid not in plane.members and machine not in kept:
+            yield MachinePlan.deletion(machine, None if machine.deleting else plane.why_outdated(machine) or _UNNEEDED)
 
 
 def create(

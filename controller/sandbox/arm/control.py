@@ -32,7 +32,7 @@ def routes(cloud: Cloud, calls: Callable[[], list[Json]]) -> web.RouteTableDef:
         cloud.faults.lift(*([int(number)] if number else cloud.faults.active))
         return web.Response(status=204)
 
-    @table.post("/_sandbox/{event:evict|stop|fail}/{path:.+}")
+    @table.post("/_sandbox/{event:evict|stop|start|fail}/{path:.+}")
     async def inject_event(request: web.Request) -> web.Response:
         try:
             stored = cloud.find("/" + request.match_info["path"])
@@ -42,6 +42,8 @@ def routes(cloud: Cloud, calls: Callable[[], list[Json]]) -> web.RouteTableDef:
             cloud.remove(stored)
         elif request.match_info["event"] == "stop":
             cloud.power(stored, "deallocated")
+        elif request.match_info["event"] == "start":
+            cloud.power(stored, "running")
         else:
             stored.state = "Failed"
         return web.Response(status=204)

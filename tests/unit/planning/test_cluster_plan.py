@@ -88,6 +88,11 @@ def test_a_copy_is_reported_and_left_alone_even_at_teardown(cluster, original, n
     assert (found.id in teardown, copy.id in teardown) == (True, False)
 
 
+def test_a_listed_vm_that_is_not_the_member_of_its_name_is_read_directly(cluster):
+    earlier = cluster.changed("demo-control-plane-1", lambda vm: vm["properties"].update(vmId="earlier"))
+    assert (earlier.id, False) in further_reads(cluster.observed(earlier))
+
+
 def test_a_vm_is_deleted_only_by_name_and_only_while_it_is_the_same_one(cluster):
     observed = cluster.observed()
     assert not [step for step in Planner(observed.cluster.owner, (), observed.azure).plan() if step.kind.uid_field]
