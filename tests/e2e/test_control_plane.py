@@ -235,7 +235,7 @@ def days_left(status, cloud):
 
 
 @pytest.mark.parametrize("days", [335, 400])
-@pytest.mark.sampled("400")
+@pytest.mark.sampled
 async def test_certificates_are_renewed_ahead_and_after_they_have_run_out(clocked_cluster, azure, days):
     cluster, cloud = clocked_cluster, azure.cloud
     assert 364 < days_left(await cluster.converge(nodePools=[pool(count=1)]), cloud) <= 365

@@ -106,6 +106,7 @@ async def test_a_request_to_replace_is_not_carried_out_again_on_a_later_machine_
     assert len(await cluster.events("ReplaceIgnored")) == 1
 
 
+@pytest.mark.sampled
 async def test_a_state_from_a_later_release_stalls_and_is_not_overwritten(cluster, azure):
     await cluster.converge(controlPlane={"count": 1}, nodePools=None)
     later = {"state.json": b64encode(json.dumps({"version": 2}).encode()).decode()}

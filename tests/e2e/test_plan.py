@@ -51,6 +51,7 @@ async def test_creating_and_deleting_change_what_was_planned(cluster, azure, nam
     assert written(azure) == places(entries)
 
 
+@pytest.mark.sampled
 async def test_an_edit_a_removal_and_a_repair_change_what_was_planned(cluster, azure):
     await cluster.converge(nodePools=[pool(count=3), pool("old", 2), pool("vms", 2, **ON_VMS)], **SMALL)
     entries = await assert_comes_true(

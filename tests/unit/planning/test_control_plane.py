@@ -177,6 +177,11 @@ def test_what_the_user_must_see_to(view, reason, words):
     assert (problem.reason, problem.user_must_act, words in problem.message) == (reason, True, True)
 
 
+def test_certificates_that_have_run_out_are_renewed_without_the_api_where_the_vm_runs():
+    view = plane("member: nodeless", "member: nodeless", "member: nodeless stopped", api_answers=False, now=366 * DAY)
+    assert tasks(plan_control_plane(view)) == [("renew-certificates", "m0"), ("renew-certificates", "m1")]
+
+
 def test_one_stopped_machine_does_not_explain_a_silent_api():
     view = plane("member: nodeless stopped", "member: nodeless", "member: nodeless", api_answers=False)
     assert not plan_control_plane(view).plan.all_problems

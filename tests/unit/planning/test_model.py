@@ -10,7 +10,7 @@ from tests.support.examples import example, patched, pool
 from tests.support.world import SIZES, World
 
 KINDS_OF_POOL = [{}, {"autoscaling": {"minCount": 0, "maxCount": 9}}, {"availabilityProfile": "AvailabilitySet"}]
-STEPS, LIVES_IN_A_BATCH, BATCHES = 50, 15, 30
+STEPS, LIVES_IN_A_BATCH, BATCHES = 50, 10, 45
 
 
 class Life:
