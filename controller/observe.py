@@ -22,7 +22,7 @@ from controller.machines.catalog import Catalog
 from controller.machines.node import Workload
 from controller.machines.observed import Deadlines, ObservedState, Refusal, ResourceMeta
 from controller.machines.state import ClusterState, Spec
-from controller.planning import fallback, preflight, reads
+from controller.planning import admission, fallback, preflight, reads
 from controller.planning.state import starting_state
 from controller.services.key_vaults import DELETED_VAULT
 from controller.services.parts.access import principals, scopes_elsewhere
@@ -65,10 +65,10 @@ class Observer:
             scopes = {fallback.scope_of(fault, written) for _, fault in found}
             for spec in fallback.fallbacks(written, accepted, scopes, running):
                 observed, left = (stated, found) if spec == written else await self._try(resource, spec)
-                if observed and preflight.can_run(spec, left):
+                if observed and preflight.can_run(spec, left) and not observed.review.refused:
                     refusal = Refusal(tuple(found), frozenset(filter(fallback.is_group, scopes)))
                     return observed if observed is stated else replace(observed, refusal=refusal)
-        if not stated:
+        if not stated or stated.review.refused:
             raise InvalidInputError(fault for _, fault in found)
         return stated
 
@@ -80,7 +80,9 @@ class Observer:
             raise
         except InvalidInputError as error:
             return None, [(preflight.INVALID, fault) for fault in error.faults]
-        return observed, preflight.faults(observed, starting_state(observed))
+        observed = replace(observed, review=admission.review(observed))
+        refused = ((preflight.INVALID, objection) for objection in observed.review.refused)
+        return observed, [*preflight.faults(observed, starting_state(observed)), *refused]
 
     async def observe(self, cluster: Cluster, spec: Spec | None = None) -> ObservedState:
         subscription, has_machines = await self.subscription(), bool(cluster.groups)

@@ -256,6 +256,8 @@ class Reconciler:
         for unclaimed in set(status.get("unclaimed", ())).difference(self.before.unclaimed or ()):
             message = f"{unclaimed} has this cluster's tags, but is not its own. It is never changed or deleted."
             await self.management.event(self.resource, "Unclaimed", message, warning=True)
+        for warning in set(status.get("warnings", ())).difference(self.before.warnings or ()):
+            await self.management.event(self.resource, "SpecWarning", warning, warning=True)
         stalled_for = next(
             (c.reason for c in self.before.conditions if (c.type, c.status) == ("Stalled", "True")), None
         )

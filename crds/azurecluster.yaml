@@ -3445,6 +3445,11 @@ spec:
                 items:
                   type: string
                 type: array
+              warnings:
+                description: Up to 10 things in the spec that a new cluster would be refused for. This one goes on as it was.
+                items:
+                  type: string
+                type: array
               elsewhere:
                 description: Ids of resources in other groups that hold something of this cluster's, to find once the spec
                   drops them.

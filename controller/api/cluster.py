@@ -72,8 +72,9 @@ class Cluster:
     def vault(self) -> ResourceId | None:
         if not (kms := self.spec.kubernetes and self.spec.kubernetes.kms):
             return None
-        derived = names.unique(f"kv{self.name}", self.group.resource(names.VAULTS, self.name))
-        return self.group.resource(names.VAULTS, kms.vault_name or derived)
+        if kms.vault_name:
+            return self.group.resource(names.VAULTS, kms.vault_name)
+        return self._publicly_named(names.VAULTS, "kv", 24)
 
     @property
     def vault_key(self) -> ResourceId | None:
@@ -89,8 +90,15 @@ class Cluster:
     def cosmos(self) -> ResourceId | None:
         if not (self.spec.control_plane and self.spec.control_plane.etcd.cosmos):
             return None
-        name = names.unique(self.name, self.group.resource(names.COSMOS_ACCOUNTS, self.name), 31)
-        return self.group.resource(names.COSMOS_ACCOUNTS, name)
+        return self._publicly_named(names.COSMOS_ACCOUNTS, "", 31)
+
+    def _publicly_named(self, arm_type: str, prefix: str, limit: int) -> ResourceId:
+        """After the cluster, unless Azure would refuse that name and has not accepted it already."""
+        usual, neutral = (
+            self.group.resource(arm_type, names.unique(prefix + word, self.group.resource(arm_type, self.name), limit))
+            for word in (self.name, names.NEUTRAL_WORD)
+        )
+        return neutral if names.reserved_word_in(usual.name) and not self.built.get(usual) else usual
 
     @property
     def kubernetes(self) -> Kubernetes:

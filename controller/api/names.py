@@ -1,5 +1,7 @@
 """Derived names. They are how a later pass, or release, finds what an earlier one made: never change one."""
 
+import re
+
 from controller.engine.ids import ResourceId
 from controller.engine.ownership import short_hash
 
@@ -40,6 +42,14 @@ COSMOS_ACCOUNTS = "Microsoft.DocumentDB/databaseAccounts"
 ROLE_ASSIGNMENTS = "Microsoft.Authorization/roleAssignments"
 IDENTITIES = "Microsoft.ManagedIdentity/userAssignedIdentities"
 
+NEUTRAL_WORD = "k8s"
+"""Stands in for the cluster's name in a public name, where Azure would refuse that."""
+_RESERVED = re.compile(
+    "microsoft|windows|xbox|^login|^(access|azure|bing|bizspark|biztalk|cortana|directx|dotnet|dynamics|excel|exchange"
+    "|forefront|groove|hololens|hyperv|kinect|lync|msdn|o365|office|office365|onedrive|onenote|outlook|powerpoint"
+    "|sharepoint|skype|visio|visualstudio)$"
+)
+
 
 def fit(name: str, limit: int = 80) -> str:
     """The name, or where it is too long for Azure, its start and a hash of the whole."""
@@ -47,6 +57,11 @@ def fit(name: str, limit: int = 80) -> str:
         return name
     suffix = short_hash(name)
     return f"{name[: limit - len(suffix) - 1]}-{suffix}"
+
+
+def reserved_word_in(name: str) -> str | None:
+    found = _RESERVED.search(name.lower())
+    return found[0] if found else None
 
 
 def dns_label(cluster: str, ip: ResourceId) -> str:

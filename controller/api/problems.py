@@ -27,6 +27,14 @@ class Fault:
         return f"{self.path}: {self.message}"
 
 
+@dataclass(frozen=True)
+class Objection(Fault):
+    """A fault by a rule that an earlier release did not have."""
+
+    is_certain: bool = False
+    """Azure or kubeadm is sure to refuse it, so no cluster runs with it, and `validate` may refuse it too."""
+
+
 class InvalidInputError(Exception):
     def __init__(self, faults: Iterable[Fault]) -> None:
         self.faults = list(faults)

@@ -75,6 +75,22 @@ def read_resources(filename: str, namespace: str = "default") -> Resources:
     return Resources(clusters, names, elsewhere)
 
 
+def review_offline(clusters: list[Cluster]) -> None:
+    """A file does not say whether its cluster runs, so only what none can run with is an error."""
+    from controller.machines.catalog import assumed
+    from controller.planning.admission import objections
+
+    errors = []
+    for cluster in clusters:
+        for objection in objections(cluster, assumed(cluster.spec.on_stack_hub)):
+            if objection.is_certain:
+                errors.append(f"AzureCluster/{cluster.name}: {objection}")
+            else:
+                complain(f"AzureCluster/{cluster.name}: warning: {objection} (a new cluster is refused for this)")
+    if errors:
+        raise CommandError("\n".join(errors))
+
+
 def read_file(filename: str) -> list[dict[str, Any]]:
     from controller.api.documents import read_documents
     from controller.api.problems import InvalidInputError

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from controller.cli.common import CommandError, File, read_resources
+from controller.cli.common import CommandError, File, read_resources, review_offline
 
 if TYPE_CHECKING:
     from controller.api.cluster import Cluster
@@ -35,7 +35,9 @@ def render(filename: File, output: Annotated[Format, typer.Option("--output", "-
 
     from controller.engine.model import resolved
 
-    plans = [(cluster, offline_plan(cluster)) for cluster in read_resources(filename).clusters]
+    clusters = read_resources(filename).clusters
+    review_offline(clusters)
+    plans = [(cluster, offline_plan(cluster)) for cluster in clusters]
     if not plans:
         raise CommandError(f"{filename}: holds no AzureCluster")
     if output is Format.TREE:
@@ -55,11 +57,11 @@ def render(filename: File, output: Annotated[Format, typer.Option("--output", "-
 def offline_plan(cluster: Cluster) -> Plan:
     from controller.bootstrap.credentials import Credentials
     from controller.engine.model import Snapshot
-    from controller.machines.catalog import ASSUMED, ASSUMED_HUB
+    from controller.machines.catalog import assumed
     from controller.machines.observed import ObservedState
     from controller.planning import compute_plan
 
-    catalog = ASSUMED_HUB if cluster.spec.on_stack_hub else ASSUMED
+    catalog = assumed(cluster.spec.on_stack_hub)
     credentials = Credentials(f"<public key in Secret {cluster.name}-ssh>")
     observed = ObservedState(replace(cluster, built=Snapshot()), catalog, credentials)
     plan = tuple(step for step in compute_plan(observed, finished=True).steps if step.reason != "NotFound")

@@ -62,6 +62,7 @@ def lines(resource: dict[str, Any], nodes: list[Node]) -> Iterator[Line]:
         yield Line(1, "stuck" if stalled else "busy", conditions["Ready"].message)
     if drift := status.last_drift:
         yield Line(1, "note", f"last drift: {drift.resource} {drift.change}")
+    yield from (Line(1, "note", f"warning: {warning}") for warning in status.warnings or ())
     yield from _resources(resource, status)
     groups: dict[str | None, Counts | None] = {
         None: status.control_plane,

@@ -20,7 +20,7 @@ from controller.machines.catalog import Catalog
 from controller.machines.observed import ObservedState
 from controller.machines.plan import Delete
 from controller.observe import Observer, observe_for_deletion
-from controller.planning import compute_plan
+from controller.planning import admission, compute_plan
 from controller.planning.drift import is_routine
 
 _MOST_PASSES = 2000
@@ -47,6 +47,8 @@ async def of_applying(subscription: Subscription, cluster: Cluster, elsewhere: s
         return subscription
 
     observed = await Observer(signed_in, Subscription.catalog, _NoKubernetes(), lambda: now, elsewhere).observe(cluster)
+    if refused := admission.review(observed).refused:
+        raise InvalidInputError(refused)
     return play(observed, await subscription.quota(cluster.spec.region))
 
 

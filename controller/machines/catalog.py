@@ -90,6 +90,10 @@ def _size(can: Mapping[str, str], zones: tuple[str, ...], family: str) -> Size:
     )
 
 
+def assumed(on_stack_hub: bool) -> Catalog:
+    return ASSUMED_HUB if on_stack_hub else ASSUMED
+
+
 ASSUMED = Catalog(("1", "2", "3"), 2, {}, offers_any_size=True)
 """For rendering offline: a region with three zones, and every size in each."""
 ASSUMED_HUB = Catalog((), 2, {}, offers_any_size=True, stack_endpoint="<the Azure Stack Hub's endpoint>")

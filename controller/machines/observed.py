@@ -9,7 +9,7 @@ from typing import Any
 
 from controller.api import names
 from controller.api.cluster import Cluster
-from controller.api.problems import Fault
+from controller.api.problems import Fault, Objection
 from controller.api.status import ClusterStatus
 from controller.bootstrap.credentials import Credentials
 from controller.engine.ids import ResourceId
@@ -62,6 +62,14 @@ class Refusal:
 
 
 @dataclass(frozen=True)
+class Review:
+    """What the rules of `planning.admission` say of a spec."""
+
+    refused: tuple[Objection, ...] = ()
+    warnings: tuple[Objection, ...] = ()
+
+
+@dataclass(frozen=True)
 class ObservedState:
     cluster: Cluster
     """As the spec in force has it, with what Azure holds as `built`."""
@@ -79,6 +87,7 @@ class ObservedState:
     refusal: Refusal = Refusal()
     meta: ResourceMeta = field(default_factory=ResourceMeta)
     deadlines: Deadlines = Deadlines()
+    review: Review = Review()
 
     @property
     def azure(self) -> Snapshot:

@@ -33,7 +33,7 @@ from controller.services import REVISION
 from controller.status.conditions import ConditionStatus, ConditionValue, parts, summary
 from controller.status.result import Result, timestamp, what_changed, what_differs
 
-_MOST_OPERATIONS, _MOST_ACTIVITIES, _MOST_UNCLAIMED = 20, 10, 20
+_MOST_OPERATIONS, _MOST_ACTIVITIES, _MOST_UNCLAIMED, _MOST_WARNINGS = 20, 10, 20, 10
 _LONGEST_MESSAGE, _LONGEST_BLOCKER = 1500, 400
 
 
@@ -79,6 +79,8 @@ def next_status(resource: dict[str, Any], result: Result, now: float) -> dict[st
     if (observed := result.observed) and result.plan and result.outcome:
         fields |= _network(observed.cluster, observed.azure) | _machines(observed, result.plan.machines, result)
         fields["unclaimed"] = [each.label for each in sorted(observed.unclaimed)[:_MOST_UNCLAIMED]] or None
+        warnings = observed.review.warnings[:_MOST_WARNINGS]
+        fields["warnings"] = [clipped(str(each), _LONGEST_BLOCKER) for each in warnings] or None
         fields |= {} if observed.cluster.groups else _for_cluster_api(observed, ready)
     return before.model_copy(update=fields).model_dump(by_alias=True, exclude_none=True)
 

@@ -6,6 +6,7 @@ import json
 import re
 from enum import EnumType
 from functools import cache
+from types import MappingProxyType
 
 import yaml
 from typer.main import get_command
@@ -119,9 +120,11 @@ def lacking(released, present, path=""):
     return [] if released == present else [f"{path}: was {released}, and is {present}"]
 
 
-def rendered(manifests):
+def rendered(manifests, corrected=MappingProxyType({})):
     """By id. Custom data is left out: it may change, as a machine reads it once and no hash covers it."""
     text = output_of("render", "-f", "-", "-o", "json", stdin=manifests)
+    for present, released in corrected.items():
+        text = text.replace(present, released)
     resources = json.loads(text, object_hook=lambda found: {k: v for k, v in found.items() if k != "customData"})
     return {resource["id"]: resource for resource in resources}
 

@@ -67,7 +67,14 @@ class NetworkContext:
         version: Literal["IPv4", "IPv6"] = "IPv4",
     ) -> PublicIP:
         ip = self.locate(names.PUBLIC_IPS, spec.id if spec else None, spec.name if spec else None, default)
-        label = names.dns_label(self.name, ip) if labelled else None
+        label = self._dns_label(ip) if labelled else None
         if spec and spec.dns_name:
             label = spec.dns_name.partition(".")[0]
         return PublicIP(ip, zones, label, spec.ip_tags if spec else [], version)
+
+    def _dns_label(self, ip: ResourceId) -> str:
+        """An address that has the usual label keeps it: certificates and kubeconfigs name it."""
+        usual = names.dns_label(self.name, ip)
+        if names.reserved_word_in(usual) and self.snapshot.value(ip, "dnsSettings", "domainNameLabel") != usual:
+            return names.dns_label(names.NEUTRAL_WORD, ip)
+        return usual

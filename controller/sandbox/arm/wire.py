@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -35,6 +36,11 @@ class RefusalError(Exception):
 def require(condition: object, code: str, message: str, status: int = 400) -> None:
     if not condition:
         raise RefusalError(status, code, message)
+
+
+def check_public_name(name: str, code: str = "ReservedResourceName") -> None:
+    message = f"The name {name} or a part of the name is a trademarked or reserved word."
+    require(not re.search("microsoft|windows|xbox|^login", name, re.IGNORECASE), code, message)
 
 
 def type_of(path: str) -> str:

@@ -11,7 +11,7 @@ from controller.sandbox.arm.provider import Provider, Timing
 from controller.sandbox.arm.providers.network import NetworkProvider
 from controller.sandbox.arm.regions import STACK_HUB, dns_domain
 from controller.sandbox.arm.store import Stored
-from controller.sandbox.arm.wire import Json, dig, fill, require, subscription_of, within
+from controller.sandbox.arm.wire import Json, check_public_name, dig, fill, require, subscription_of, within
 
 # The range that is set aside for benchmarks, so that no simulated address is anyone's real one.
 _FIRST_ADDRESS, _ADDRESSES = IPv4Address("198.18.0.1"), 2**17 - 2
@@ -62,6 +62,8 @@ class PublicIPs(NetworkProvider):
         require(
             re.fullmatch(r"[a-z][a-z0-9-]{1,61}[a-z0-9]", label), "InvalidDomainNameLabel", f"{label} is not valid."
         )
+        if label != dig(old and old.properties, "dnsSettings", "domainNameLabel"):
+            check_public_name(label, "DomainNameLabelReserved")
         fqdn = new.properties["dnsSettings"]["fqdn"] = f"{label}.{dns_domain(new.body['location'])}"
         others = (other for other in self.store.of_type(self.type) if other is not old)
         taken = any(dig(other.properties, "dnsSettings", "fqdn") == fqdn for other in others)

@@ -5,12 +5,14 @@ import secrets
 
 from controller.sandbox.arm.provider import Provider, Timing
 from controller.sandbox.arm.store import Stored
-from controller.sandbox.arm.wire import Json, Reply, dig, fill, now, require
+from controller.sandbox.arm.wire import Json, Reply, check_public_name, dig, fill, now, require
 
 
 def check_name_is_free(provider: Provider, new: Stored, old: Stored | None, code: str) -> None:
     others = (other.name.lower() for other in provider.store.under("", provider.type) if other is not old)
     require(new.name.lower() not in others, code, f"The name {new.name} is already taken.", 409)
+    if not old:
+        check_public_name(new.name)
 
 
 class StorageAccounts(Provider):
