@@ -45,12 +45,15 @@ LISTS = ["virtualMachines", "ScaleSets", "networkInterfaces", "loadBalancers", "
 async def storm(fleet, draw):
     cloud = fleet.sandbox.azure.cloud
     cloud.faults.add(faults.Paging(size=3))
-    cloud.faults.add(faults.StaleList(times=0))  # From now on, the simulator remembers its lists.
+    kept = cloud.faults.add(faults.StaleList(times=0))  # From now on, the simulator remembers its lists.
     waiting = {azure: [] for azure in fleet.subscriptions}
     while True:
         await asyncio.sleep(draw.expovariate(2))
         kind, azure = draw.choice(FAULTS), draw.choice(fleet.subscriptions)
         fault = azure.fault(kind, draw.choice(LISTS) if kind is faults.StaleList else "", times=1)
+        cloud.faults.lift(
+            *(number for number, each in cloud.faults.active.items() if each.times == 0 and number > kept)
+        )
         # Unbounded, they would gather during a back-off faster than retries use them up: an outage without end.
         waiting[azure] = [each for each in waiting[azure] if each.times] + [fault]
         if len(waiting[azure]) > MOST_WAITING:

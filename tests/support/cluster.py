@@ -51,12 +51,17 @@ class Cluster:
         return (await self.get())["status"]
 
     async def wait(self, check, seconds=150):
-        async def holds():
-            resource = await self.get()
+        def holds(resource):
             current = resource["status"]["observedGeneration"] == resource["metadata"]["generation"]
             return current and check(resource["status"]) and resource["status"]
 
-        return await until(holds, self._last_word, seconds)
+        return await self._until(holds, seconds)
+
+    async def _until(self, check, seconds):
+        async def attempt():
+            return check(await self.get())
+
+        return await until(attempt, self._last_word, seconds)
 
     def _last_word(self):
         return self.last and condition(self.last["status"], "Ready")
@@ -147,10 +152,7 @@ class Cluster:
         await self.kube.call("DELETE", self.path)
 
     async def gone(self, seconds=150):
-        async def is_gone():
-            return await self.get() is None
-
-        await until(is_gone, self._last_word, seconds)
+        await self._until(lambda resource: resource is None, seconds)
 
     async def delete(self):
         await self.start_deleting()

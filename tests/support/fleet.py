@@ -1,8 +1,10 @@
 """A sandbox of one's own with an operator and many clusters, for what would disturb other tests."""
 
-from contextlib import asynccontextmanager, suppress
+import json
+from contextlib import aclosing, asynccontextmanager, suppress
 from uuid import uuid4
 
+import aiohttp
 import pytest
 
 from controller.cli.sandbox import installation
@@ -28,6 +30,37 @@ class PatientKube(Kube):
 
         return (await until(attempt))[0]
 
+    async def changes(self, path, resource):
+        """Each later state of the resource, for a few seconds. None once it has gone."""
+        collection, _, name = path.rpartition("/")
+        query = {"watch": "1", "timeoutSeconds": "5", "fieldSelector": f"metadata.name={name}"}
+        query["resourceVersion"] = resource["metadata"]["resourceVersion"]
+        request = await self._client.param_serialize(
+            "GET", collection, query_params=list(query.items()), auth_settings=["BearerToken"]
+        )
+        with suppress(aiohttp.ClientError, OSError):
+            async with (await self._client.call_api(*request)).response as response:
+                async for line in response.content:
+                    event = json.loads(line) if response.status == 200 else {}
+                    if event.get("type") in ("MODIFIED", "DELETED"):
+                        yield event["object"] if event["type"] == "MODIFIED" else None
+
+
+class WatchedCluster(Cluster):
+    """Sees every status that is written. Polling many clusters would keep a core busy, and miss some."""
+
+    async def _until(self, check, seconds):
+        async def attempt():
+            if result := check(await self.get()):
+                return result
+            async with aclosing(self.kube.changes(self.path, self.last)) as changes:
+                async for self.last in changes:
+                    if result := check(self.last):
+                        return result
+            return None
+
+        return await until(attempt, self._last_word, seconds)
+
 
 class Fleet:
     def __init__(self, sandbox, kube, subscriptions):
@@ -38,7 +71,7 @@ class Fleet:
     def cluster(self):
         self._made += 1
         azure = self.subscriptions[self._made % len(self.subscriptions)]
-        return Cluster(self.kube, azure, "default", f"c{self._made}", self.operator.label, None)
+        return WatchedCluster(self.kube, azure, "default", f"c{self._made}", self.operator.label, None)
 
 
 @asynccontextmanager

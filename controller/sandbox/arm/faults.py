@@ -6,7 +6,7 @@ import asyncio
 import itertools
 import re
 from ipaddress import IPv4Address
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
@@ -25,8 +25,7 @@ class Fault(BaseModel):
     """How often it strikes. Default: until it is lifted."""
 
     def matches(self, method: str, path: str) -> bool:
-        found = re.search(self.path.pattern, path, re.IGNORECASE)
-        return self.times != 0 and bool(found and self.method.fullmatch(method))
+        return self.times != 0 and bool(self.method.fullmatch(method) and re.search(self.path.pattern, path, re.I))
 
 
 class FailRequest(Fault):
@@ -181,10 +180,11 @@ class Faults:
 
     def trigger(self, kind: type[F], method: str, path: str) -> F | None:
         for fault in self.active.values():
-            if isinstance(fault, kind) and fault.matches(method, path):
+            # pydantic makes isinstance slow, and this runs many times for each request.
+            if kind in type(fault).__mro__ and fault.matches(method, path):
                 if fault.times:
                     fault.times -= 1
-                return fault
+                return cast(F, fault)
         return None
 
     async def disturb(self, method: str, path: str) -> None:
