@@ -47,6 +47,8 @@ class Cloud:
         """Added to the date that machines and their clusters see."""
         self.provisioning: dict[Stored, asyncio.Task[None]] = {}
         """Scale set instances that are booting, or running their extensions."""
+        self.registrations: dict[tuple[str, str], float] = {}
+        """When each resource provider was asked for, by subscription and namespace."""
         self.operations: dict[str, Operation] = {}
         self.providers = {provider.type.lower(): provider(self) for provider in PROVIDERS}
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from controller.sandbox.arm.store import Stored
-from controller.sandbox.arm.wire import RefusalError, dig, require
+from controller.sandbox.arm.wire import RefusalError, dig, require, within
 
 
 class Fault(BaseModel):
@@ -100,6 +100,60 @@ class Role(Fault):
 
     kind: Literal["role"] = "role"
     actions: list[str]
+    scopes: list[str] = [""]
+    """Where the role is assigned. Default: everywhere."""
+
+    def reaches(self, path: str) -> bool:
+        return any(within(path, scope) for scope in self.scopes)
+
+
+class Unregistered(Fault):
+    """Nothing of these resource providers can be written until they have been registered."""
+
+    kind: Literal["unregistered"] = "unregistered"
+    namespaces: list[str]
+
+
+class ClosedRegion(Fault):
+    """It takes no new customers. No read shows that."""
+
+    kind: Literal["closedRegion"] = "closedRegion"
+    region: str
+
+
+class AllowedRegions(Fault):
+    """A policy, as on a student's subscription, allows only these."""
+
+    kind: Literal["allowedRegions"] = "allowedRegions"
+    regions: list[str]
+
+
+class NewestVersion(Fault):
+    """A cloud that later API versions have yet to reach."""
+
+    kind: Literal["newestVersion"] = "newestVersion"
+    namespace: str
+    version: str
+    type_is_unknown: bool = False
+    """Refuse with 404 InvalidResourceType, in place of 400 NoRegisteredProviderFound."""
+
+
+class ReservedTags(Fault):
+    """Tag names may not start with azure, microsoft or windows."""
+
+    kind: Literal["reservedTags"] = "reservedTags"
+
+
+class Adfs(Fault):
+    """The Hub signs in with AD FS, which has no v2.0 token path."""
+
+    kind: Literal["adfs"] = "adfs"
+
+
+class StuckRunCommand(Fault):
+    """A Run Command never ends, whatever its timeout. `path` is matched against its id."""
+
+    kind: Literal["stuckRunCommand"] = "stuckRunCommand"
 
 
 class StaleList(Fault):
@@ -154,9 +208,9 @@ class ClientAddress(Fault):
 
 
 _OfRequests = FailRequest | Throttle | FailOperation | HoldOperation | Quota | Policy | ForeignWriter | Reshape | Paging
-AnyFault = (
-    _OfRequests | Role | StaleList | Hang | BrokenImage | BrokenExtension | NodeDown | WorkloadRefusal | ClientAddress
-)
+_OfSubscriptions = Role | Unregistered | ClosedRegion | AllowedRegions | NewestVersion | ReservedTags | Adfs
+_OfMachines = BrokenImage | BrokenExtension | StuckRunCommand | NodeDown | WorkloadRefusal | ClientAddress
+AnyFault = _OfRequests | StaleList | Hang | _OfSubscriptions | _OfMachines
 PARSER: TypeAdapter[AnyFault] = TypeAdapter(Annotated[AnyFault, Field(discriminator="kind")])
 F = TypeVar("F", bound=Fault)
 
@@ -186,6 +240,11 @@ class Faults:
                     fault.times -= 1
                 return cast(F, fault)
         return None
+
+    def all(self, kind: type[F], method: str, path: str) -> list[F]:
+        """For a standing state of affairs, of which several may hold at once."""
+        found = (fault for fault in self.active.values() if kind in type(fault).__mro__)
+        return [cast(F, fault) for fault in found if fault.matches(method, path)]
 
     async def disturb(self, method: str, path: str) -> None:
         """Called as an operation is about to end."""

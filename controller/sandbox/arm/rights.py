@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
+from controller.sandbox.arm.faults import Role
 from controller.sandbox.arm.routes import Request
 from controller.sandbox.arm.wire import GROUPS, require, top_of, type_of, within
 
@@ -15,17 +16,19 @@ _LINKED = {
     "microsoft.keyvault/vaults": "deploy/action",
     "microsoft.network/applicationsecuritygroups": "joinipconfiguration/action",
 }
+_OWN_RIGHTS = "microsoft.authorization/permissions/read"
 _NO_LINK = ("tags", "privateLinkServiceId")
 
 
-def check(request: Request, allowed: list[str]) -> None:
-    def may(action: str) -> bool:
-        return any(fnmatchcase(action, pattern.lower()) for pattern in allowed)
+def check(request: Request, role: Role) -> None:
+    def may(action: str, scope: str) -> bool:
+        return role.reaches(scope) and any(fnmatchcase(action, pattern.lower()) for pattern in role.actions)
 
     own = f"{_operation(request.path)}/{_VERBS[request.method]}"
-    require(may(own), "AuthorizationFailed", f"The client does not have authorization to perform action '{own}'.", 403)
+    message = f"The client does not have authorization to perform action '{own}'."
+    require(own == _OWN_RIGHTS or may(own, request.path), "AuthorizationFailed", message, 403)
     for key, target in _references(request.body):
-        if not within(target, top_of(request.path)) and not may(action := _linked(key, target)):
+        if not within(target, top_of(request.path)) and not may(action := _linked(key, target), target):
             message = f"The client does not have permission to perform action '{action}' on the linked scope {target}."
             require(False, "LinkedAuthorizationFailed", message, 403)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from urllib.parse import urlencode
 
+from controller.sandbox.arm import subscriptions, tags
 from controller.sandbox.arm.cloud import Cloud
 from controller.sandbox.arm.faults import Paging, Role
 from controller.sandbox.arm.providers.compute import usages
@@ -48,7 +49,16 @@ def route(cloud: Cloud, request: Request) -> Reply:
         sizes = [{"name": s.name, "numberOfCores": s.cores, "maxDataDiskCount": s.data_disks} for s in SIZES.values()]
         return Reply(200, {"value": sizes})
     if at("GET", rf"{_SUBSCRIPTION}/providers/Microsoft.Compute/locations/[^/]+/usages"):
-        return Reply(200, {"value": list(usages(cloud, path))})
+        is_registered = subscriptions.registration(cloud, path, "Microsoft.Compute") == "Registered"
+        return Reply(200, {"value": list(usages(cloud, path)) if is_registered else []})
+    if at("GET", rf"{_SUBSCRIPTION}/providers"):
+        return _page(cloud, request, subscriptions.resource_providers(cloud, path))
+    if at("GET", rf"{_SUBSCRIPTION}/providers/[^/]+") or at("POST", rf"{_SUBSCRIPTION}/providers/[^/]+/register"):
+        return subscriptions.resource_provider(cloud, path, path.split("/")[4], register=method == "POST")
+    if at("GET", rf"{_SUBSCRIPTION}/providers/Microsoft.Authorization/policyAssignments"):
+        return _page(cloud, request, list(subscriptions.policy_assignments(cloud, path)))
+    if at("PATCH", rf"{_GROUP}.*{tags.SUFFIX}"):
+        return tags.patch(cloud, path, request.body)
     deleted, vaults = (
         rf"{_SUBSCRIPTION}/providers/Microsoft.KeyVault/locations/[^/]+/deletedVaults/[^/]+",
         cloud.providers[Vaults.type.lower()],
@@ -62,7 +72,9 @@ def route(cloud: Cloud, request: Request) -> Reply:
         return _page(
             cloud, request, [cloud.view(group) for group in cloud.store.under(path.rpartition("/")[0], GROUPS)]
         )
-    if at("GET", rf"{_GROUP}/providers/Microsoft.Authorization/permissions"):
+    if at("GET", rf"{_SUBSCRIPTION}(/.*)?/providers/Microsoft.Authorization/permissions"):
+        if (scope := path.rsplit("/", 3)[0]).count("/") > 2:
+            cloud.find(top_of(scope))
         return Reply(200, {"value": [{"actions": _allowed(cloud, request), "notActions": []}]})
     if at("GET", rf"({_GROUP}|{_SUBSCRIPTION})/resources"):
         return _inventory(cloud, request)
@@ -127,13 +139,15 @@ def _inventory(cloud: Cloud, request: Request) -> Reply:
     allowed = _allowed(cloud, request)
     visible = (s for s in cloud.store.under(scope) if any(fnmatchcase(f"{s.type}/read", a.lower()) for a in allowed))
     views = (cloud.view(stored) for stored in visible if cloud.provider(stored.id).in_inventory)
+    if place := re.fullmatch(r"location eq '(.*)'", request.query.get("$filter", "")):
+        views = (view for view in views if view.get("location") == place[1])
     fields = ("id", "name", "type", "location", "tags", "sku", "zones", "managedBy")
     return _page(cloud, request, [{key: view[key] for key in fields if key in view} for view in views])
 
 
 def _allowed(cloud: Cloud, request: Request) -> list[str]:
     role = cloud.faults.trigger(Role, request.method, request.path)
-    return role.actions if role else ["*"]
+    return ["*"] if not role else role.actions if role.reaches(request.path) else []
 
 
 def _page(cloud: Cloud, request: Request, items: list[Json], trailing_page: bool = False) -> Reply:
@@ -168,6 +182,9 @@ def _entries(cloud: Cloud, request: Request, collection: str) -> Reply:
         raise _not_simulated(request)
     if request.method == "DELETE" and not found:
         return Reply(204)
+    is_new = request.headers.get("If-None-Match") == "*"
+    require(not (is_new and found), "PreconditionFailed", f"{request.path} exists.", 412)
+    require(found or "If-Match" not in request.headers, "PreconditionFailed", f"{request.path} has no etag.", 412)
     body = deepcopy(parent.body)
     entries = [entry for entry in body["properties"].get(collection) or () if entry["name"].lower() != name]
     if request.method == "PUT":

@@ -15,9 +15,9 @@ from uuid import uuid4
 
 from aiohttp import web
 
-from controller.sandbox.arm import control, rights, stack_hub
+from controller.sandbox.arm import control, rights, stack_hub, subscriptions
 from controller.sandbox.arm.cloud import Cloud
-from controller.sandbox.arm.faults import FailRequest, ForeignWriter, Hang, Reshape, Role, StaleList
+from controller.sandbox.arm.faults import Adfs, FailRequest, ForeignWriter, Hang, Reshape, Role, StaleList
 from controller.sandbox.arm.providers.vaults import VaultSecrets
 from controller.sandbox.arm.routes import Request, route
 from controller.sandbox.arm.throttle import Throttle
@@ -87,12 +87,13 @@ class Simulator:
         ]
 
     async def _sign_in(self, request: web.Request) -> web.Response:
+        if self.cloud.faults.trigger(Adfs, "POST", request.path):
+            raise web.HTTPNotFound
         return _response(self.tokens.sign_in(await request.post()))
 
-    async def _metadata(self, _: web.Request) -> web.Response:
-        return web.json_response(
-            {"authentication": {"loginEndpoint": f"{self.url}/", "audiences": [stack_hub.AUDIENCE]}}
-        )
+    async def _metadata(self, request: web.Request) -> web.Response:
+        login = f"{self.url}/{'adfs' if self.cloud.faults.trigger(Adfs, 'GET', request.path) else ''}"
+        return web.json_response(stack_hub.metadata(request.query.get("api-version", ""), self.hub_url, login))
 
     async def _managed_identity(self, request: web.Request) -> web.Response:
         try:
@@ -140,7 +141,8 @@ class Simulator:
         subscription = [*path.split("/"), ""][2]
         require(_GUID.fullmatch(subscription), "InvalidSubscriptionId", f"'{subscription}' is not a subscription id.")
         if role := cloud.faults.trigger(Role, method, path):
-            rights.check(request, role.actions)
+            rights.check(request, role)
+        subscriptions.check(cloud, request)
         remaining = self.throttle.take(client_id, method, path)
         error = cloud.faults.trigger(FailRequest, method, path)
         if error and not error.after_effect:

@@ -7,6 +7,7 @@ from controller.sandbox.arm.routes import Request
 from controller.sandbox.arm.wire import GROUPS, Reply, require, type_of
 
 AUDIENCE = "https://management.stack.invalid/4de154de"
+NAME = "AzureStack-User-4de154de-0000-4000-8000-000000000000"
 _NETWORK = "virtualnetworks networksecuritygroups routetables publicipaddresses loadbalancers networkinterfaces"
 _COMPUTE = """availabilitysets virtualmachines virtualmachines/extensions virtualmachinescalesets
 virtualmachinescalesets/virtualmachines locations/vmsizes"""
@@ -22,6 +23,12 @@ _NEWER = frozenset(
     """communityGalleryImageId defaultOutboundAccess deleteOption diffDiskSettings extendedLocation identity natGateway
     orchestrationMode priority probeThreshold timeCreated zones""".split()  # noqa: SIM905
 )
+
+
+def metadata(version: str, hub_url: str, login: str) -> Any:
+    """From 2019-05-01 it is a list of clouds, each with a name."""
+    found = {"authentication": {"loginEndpoint": login, "audiences": [AUDIENCE]}}
+    return [{"name": NAME, "resourceManager": hub_url, **found}] if version >= "2019-05-01" else found
 
 
 def check(request: Request, is_hub: bool) -> None:

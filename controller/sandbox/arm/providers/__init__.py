@@ -24,6 +24,7 @@ PROVIDERS: tuple[type[Provider], ...] = (
     directory.Identities,
     directory.RoleAssignments,
     virtual_networks.VirtualNetworks,
+    virtual_networks.DdosProtectionPlans,
     virtual_networks.RouteTables,
     security_groups.SecurityGroups,
     security_groups.ApplicationSecurityGroups,

@@ -1,10 +1,11 @@
 """VM extensions and managed Run Commands: the two ways in which Azure runs a script on a machine."""
 
+import asyncio
 import gzip
 from base64 import b64decode
 from typing import TYPE_CHECKING
 
-from controller.sandbox.arm.faults import BrokenExtension
+from controller.sandbox.arm.faults import BrokenExtension, StuckRunCommand
 from controller.sandbox.arm.provider import Provider, Timing
 from controller.sandbox.arm.store import Stored
 from controller.sandbox.arm.wire import Json, RefusalError, dig, fill, parent_of, require
@@ -123,10 +124,19 @@ class RunCommands(_OnMachine):
     async def work(self, stored: Stored) -> None:
         """The same script is not run twice, and one that fails does not fail the operation."""
         script = stored.properties["source"]["script"]
+        if self.cloud.faults.trigger(StuckRunCommand, "PUT", stored.id):
+            stored.hidden["result"] = {"executionState": "Running"}
+            await asyncio.Event().wait()
         if stored.hidden.get("ran") != script:
             status, output = await self.cloud.guests.run(self.machine(stored), script)
             result = {"executionState": "Failed" if status else "Succeeded", "exitCode": status}
             stored.hidden |= {"ran": script, "result": {**result, "output": output[-_LONGEST_OUTPUT:]}}
+
+    def while_busy(self, stored: Stored, method: str) -> Json:
+        """Deleting one ends its script."""
+        if method != "DELETE":
+            return super().while_busy(stored, method)
+        return {"code": "OperationPreempted", "message": "The run command was deleted."}
 
     def show(self, stored: Stored, view: Json) -> None:
         """Until a new run has ended, the last one's result is still shown."""

@@ -120,6 +120,10 @@ def _check_apart(prefixes: list[Prefix], code: str) -> None:
         require(first[0] not in second and second[0] not in first, code, f"{first} overlaps {second}.")
 
 
+class DdosProtectionPlans(NetworkProvider):
+    type = "Microsoft.Network/ddosProtectionPlans"
+
+
 class RouteTables(NetworkProvider):
     type = "Microsoft.Network/routeTables"
     entries: ClassVar = {"routes": True}
