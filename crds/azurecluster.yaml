@@ -122,7 +122,7 @@ spec:
                 - Orphan
                 type: string
               location:
-                description: The Azure region, such as westeurope. Cannot change.
+                description: The Azure region, such as swedencentral. Cannot change.
                 maxLength: 40
                 pattern: ^[A-Za-z][A-Za-z0-9 ]*$
                 type: string

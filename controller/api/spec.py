@@ -101,8 +101,8 @@ class ClusterSpec(Handling):
         ),
     )
 
-    location: Annotated[str, text(r"^[A-Za-z][A-Za-z0-9 ]*$", 40, "an Azure region such as westeurope")]
-    """The Azure region, such as westeurope. Cannot change."""
+    location: Annotated[str, text(r"^[A-Za-z][A-Za-z0-9 ]*$", 40, "an Azure region such as swedencentral")]
+    """The Azure region, such as swedencentral. Cannot change."""
     extended_location: ExtendedLocation | None = None
     """An edge zone of the region to build in. Cannot change."""
     additional_tags: Tags = {}

@@ -4,7 +4,7 @@ kind: AzureCluster
 metadata:
   name: adopt
 spec:
-  location: westeurope
+  location: swedencentral
   subscriptionID: 00000000-0000-0000-0000-000000000000
   resourceGroup: hub
   driftPolicy: Report

@@ -4,7 +4,7 @@ kind: AzureCluster
 metadata:
   name: azure-cni
 spec:
-  location: westeurope
+  location: swedencentral
   subscriptionID: 00000000-0000-0000-0000-000000000000
   kubernetes:
     version: 1.34.3
@@ -15,7 +15,7 @@ spec:
       - name: nodes
         role: node
         serviceEndpoints:
-          - { service: Microsoft.Storage, locations: [westeurope] }
+          - { service: Microsoft.Storage, locations: [swedencentral] }
         privateEndpoints:
           - name: blobs # The operator needs PrivateEndpointConnectionsApproval/action on the target.
             privateLinkServiceConnections:

@@ -13,7 +13,7 @@ kind: AzureCluster
 metadata:
   name: external-etcd
 spec:
-  location: westeurope
+  location: swedencentral
   subscriptionID: 00000000-0000-0000-0000-000000000000
   kubernetes:
     version: 1.34.3

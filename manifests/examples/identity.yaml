@@ -16,7 +16,7 @@ kind: AzureCluster
 metadata:
   name: with-identity
 spec:
-  location: westeurope
+  location: swedencentral
   subscriptionID: 00000000-0000-0000-0000-000000000000
   identityRef:
     name: platform

@@ -4,7 +4,7 @@ kind: AzureCluster
 metadata:
   name: kms
 spec:
-  location: westeurope
+  location: swedencentral
   subscriptionID: 00000000-0000-0000-0000-000000000000
   kubernetes:
     version: 1.34.3

@@ -4,5 +4,5 @@ kind: AzureCluster
 metadata:
   name: network
 spec:
-  location: westeurope
+  location: swedencentral
   subscriptionID: 00000000-0000-0000-0000-000000000000

@@ -48,7 +48,7 @@ async def built(settings, tmp_path_factory):
         azure = SimpleNamespace(subscription=subscription, root=f"/subscriptions/{subscription}")
         cluster = Cluster(fleet.kube, azure, "default", f"confirm-{uuid4().hex[:6]}", fleet.operator.label, workloads)
         cluster.log = fleet.operator.child.log
-        await cluster.apply(location=os.environ.get("AZURE_LOCATION", "westeurope"))
+        await cluster.apply(location=os.environ.get("AZURE_LOCATION", "swedencentral"))
         try:
             await cluster.ready(PATIENCE)
             yield cluster

@@ -104,7 +104,7 @@ async def test_a_policys_failing_extension_holds_up_neither_a_roll_nor_ready(clu
         for vm in azure.all("vm"):
             extension = f"{vm['id']}/extensions/baseline"
             if vm["properties"]["provisioningState"] == "Succeeded" and not azure.get(extension):
-                azure.cloud.put(extension, {"location": "westeurope", "properties": dict(POLICY)}, {})
+                azure.cloud.put(extension, {"location": "swedencentral", "properties": dict(POLICY)}, {})
 
     def add_to_model(scale_set):
         profile = scale_set["properties"]["virtualMachineProfile"]["extensionProfile"]

@@ -88,13 +88,13 @@ async def test_a_roll_of_vms_to_a_broken_image_halts_and_reverting_recovers(clus
     assert azure.names("vm") == old
 
 
-@pytest.mark.parametrize("region", ["westeurope", "westus"])
+@pytest.mark.parametrize("region", ["swedencentral", "westus"])
 @pytest.mark.sampled
 async def test_zones_follow_the_size_and_an_availability_set_stands_in_for_them(cluster, azure, region):
     barred = {"vmSize": "Standard_NC6s_v3"}
     network = {"apiServerLB": {"type": "Internal"}}
     await cluster.converge(location=region, networkSpec=network, controlPlane=barred, nodePools=[pool(**barred)])
-    zoned = region == "westeurope"
+    zoned = region == "swedencentral"
     assert {zone for vm in azure.all("vm") for zone in vm.get("zones", ())} == ({"1", "3"} if zoned else set())
     assert {"availabilitySet" in vm["properties"] for vm in azure.all("vm")} == {not zoned}
     assert azure.all("vmss")[0].get("zones") == (["1", "3"] if zoned else None)

@@ -34,7 +34,7 @@ async def test_every_field_of_capz_s_network_and_bastion_has_an_effect_in_azure(
     }
     endpoint = {
         "name": "blobs",
-        "location": "westeurope",
+        "location": "swedencentral",
         "customNetworkInterfaceName": "blobs-nic",
         "manualApproval": True,
         "applicationSecurityGroups": [group],

@@ -62,7 +62,7 @@ class Azure:
         return {entry["name"]: entry["properties"] for entry in entries}
 
     def put(self, path, body=None, **properties):
-        self.cloud.put(path, {"location": "westeurope", "properties": properties, **(body or {})}, {})
+        self.cloud.put(path, {"location": "swedencentral", "properties": properties, **(body or {})}, {})
         self.cloud.settle(self.cloud.find(path))
         return {"id": path}
 

@@ -4,7 +4,7 @@ kind: AzureCluster
 metadata:
   name: prod
 spec:
-  location: westeurope
+  location: swedencentral
   subscriptionID: 00000000-0000-0000-0000-000000000000
   identityRef: { name: platform, namespace: azurecluster-system }
   deletionProtection: true # A file that is removed by mistake then destroys nothing.

@@ -39,7 +39,7 @@ def test_render_lists_ids_types_and_bodies_with_placeholders(rendered):
         json.dumps(example(), indent="\t"),
         json.dumps({"apiVersion": "v1", "kind": "List", "items": [example() | {"status": {}}]}),
         f"---\napiVersion: v1\nkind: ConfigMap\n---\n\n---\n{QUICKSTART}  ssh:\n---\n",
-        QUICKSTART.replace("westeurope", "West Europe").replace("1.34.3", "v1.34.3"),
+        QUICKSTART.replace("swedencentral", "Sweden Central").replace("1.34.3", "v1.34.3"),
     ],
     ids=["bom-crlf", "utf-16", "json-tabs", "list", "among-others", "other-spellings"],
 )
@@ -60,7 +60,7 @@ def test_a_file_as_people_save_it_gives_the_same_result(rendered, saved):
         (QUICKSTART + '  "\\e[2Jx": 1\n', "spec.\\x1b[2Jx: unknown field"),
         (QUICKSTART.replace("1.34.3", "1.30"), "spec.kubernetes.version: YAML reads this as 1.3, not as text"),
         (QUICKSTART.replace("demo", "${NAME}"), "metadata.name: holds a variable that was never expanded"),
-        (QUICKSTART.replace("westeurope", "${REGION}"), "spec.location: '${REGION}' holds a variable"),
+        (QUICKSTART.replace("swedencentral", "${REGION}"), "spec.location: '${REGION}' holds a variable"),
         (QUICKSTART.replace("nodePools", "nodepool"), "spec.nodepool: unknown field; did you mean nodePools?"),
         ("#" * 2**21, "larger than the limit"),
         ("[" * 500, "past the limits"),
@@ -92,7 +92,9 @@ def test_offline_commands_load_neither_the_sdks_nor_kopf(command):
 
 def test_import_prints_what_validate_takes_and_keeps_its_notices_apart():
     saved = json.dumps(DEFINITION, indent="\t").replace("\n", "\r\n").encode("utf-8-sig")
-    status, manifests, notices = azurecluster("import", "-", "--location", "West Europe", "--name", "mine", stdin=saved)
+    status, manifests, notices = azurecluster(
+        "import", "-", "--location", "Sweden Central", "--name", "mine", stdin=saved
+    )
     assert (status, "ssh.allowedCIDRs" in notices, "notice" in manifests) == (0, True, False)
     assert azurecluster("validate", "-f-", stdin=manifests)[:2] == (0, "AzureCluster/mine is valid\n")
 

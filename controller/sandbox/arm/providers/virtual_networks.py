@@ -11,6 +11,7 @@ from controller.sandbox.arm.store import Link, Stored
 from controller.sandbox.arm.wire import Json, RefusalError, dig, fill, require
 
 _KEPT_IF_OMITTED = ("subnets", "virtualNetworkPeerings")
+_PAIRED = {"westeurope": ["northeurope"], "swedencentral": ["swedensouth"]}
 
 
 class VirtualNetworks(NetworkProvider):
@@ -91,8 +92,8 @@ class VirtualNetworks(NetworkProvider):
             require(sized, "NetcfgInvalidSubnet", f"Subnet {name} has a prefix of a length that is not allowed.")
         for endpoint in properties.get("serviceEndpoints") or ():
             endpoint["provisioningState"] = "Succeeded"
-            if endpoint["service"] == "Microsoft.Storage" and endpoint.get("locations") == ["westeurope"]:
-                endpoint["locations"] = ["westeurope", "northeurope"]
+            if endpoint["service"] == "Microsoft.Storage" and len(endpoint.get("locations") or ()) == 1:
+                endpoint["locations"] += _PAIRED.get(endpoint["locations"][0], ())
         if before and not set(prefixes_of(before)) <= set(prefixes_of(subnet)):
             in_use = any(self.store.links_to(f"{vnet.id}/subnets/{name}"))
             require(not in_use, "InUseSubnetCannotBeUpdated", f"Subnet {name} is in use and cannot be updated.")
