@@ -184,7 +184,7 @@ class Reconciler:
         claims = services.claims_at_deletion(owner, snapshot, cluster)
         planner = Planner(owner, (), snapshot, claims)
         last = planner.decide(group, snapshot.get(group))
-        if last and last.action is Action.DELETE and not await subscription.may_read_all_in(group):
+        if last and last.action is Action.DELETE and not (await subscription.rights(str(group))).read_everything:
             message = f"{group.label} stays: without the right */read, it may hold what the operator cannot see."
             await self.management.event(self.resource, "Kept", message, warning=True)
             planner = Planner(owner, (), replace(snapshot, others=frozenset([group.child("unseen", "any")])), claims)

@@ -14,7 +14,7 @@ from controller.api.spec import ClusterSpec, Handling
 from controller.api.topology import Network, PublicIP
 from controller.engine.ids import ResourceId
 from controller.engine.model import Body, Later, Snapshot
-from controller.engine.ownership import read_record, short_hash
+from controller.engine.ownership import has_record, owner_of, plain_tag_name, read_record, short_hash
 
 
 def group_of(name: str, spec: Handling) -> ResourceId:
@@ -49,6 +49,12 @@ class Cluster:
     @property
     def owner(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    @property
+    def has_been_written(self) -> bool:
+        return any(
+            owner_of(each) == self.owner or has_record(each, self.owner) for each in self.built.resources.values()
+        )
 
     @property
     def groups(self) -> list[ControlPlane | NodePool]:
@@ -193,7 +199,8 @@ class Cluster:
 
     def regional(self, tags: dict[str, str] | None = None) -> Body:
         """What every body starts with."""
-        return {"location": self.spec.region, "tags": {**self.spec.additional_tags, **(tags or {})}}
+        stated = self.spec.additional_tags | (tags or {})
+        return {"location": self.spec.region, "tags": {plain_tag_name(name): stated[name] for name in stated}}
 
     def placed(self, tags: dict[str, str] | None = None) -> Body:
         """The same, for the types that can live in an edge zone."""

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from enum import StrEnum
 from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
@@ -33,6 +32,7 @@ def render(filename: File, output: Annotated[Format, typer.Option("--output", "-
     """
     import yaml
 
+    from controller.clients.tags import to_send
     from controller.engine.model import resolved
 
     clusters = read_resources(filename).clusters
@@ -48,23 +48,17 @@ def render(filename: File, output: Annotated[Format, typer.Option("--output", "-
         return print(
             "flowchart LR", *(line for n, (_, plan) in enumerate(plans) for line in _mermaid(n, plan)), sep="\n"
         )
-    resources = [{"id": str(step.id), "type": step.kind.type, "body": step.body} for _, plan in plans for step in plan]
+    steps = [step for _, plan in plans for step in plan]
+    resources = [{"id": str(step.id), "type": step.kind.type, "body": to_send(step.body or {})} for step in steps]
     text = json.dumps(resolved(resources, secrets=False), indent=2)
     print(text if output is Format.JSON else yaml.safe_dump(json.loads(text), sort_keys=False).rstrip())
     return None
 
 
 def offline_plan(cluster: Cluster) -> Plan:
-    from controller.bootstrap.credentials import Credentials
-    from controller.engine.model import Snapshot
-    from controller.machines.catalog import assumed
-    from controller.machines.observed import ObservedState
-    from controller.planning import compute_plan
+    from controller.planning import finished_steps
 
-    catalog = assumed(cluster.spec.on_stack_hub)
-    credentials = Credentials(f"<public key in Secret {cluster.name}-ssh>")
-    observed = ObservedState(replace(cluster, built=Snapshot()), catalog, credentials)
-    plan = tuple(step for step in compute_plan(observed, finished=True).steps if step.reason != "NotFound")
+    plan = finished_steps(cluster)
     if refused := [f"{step.id.label}: {step.detail}" for step in plan if step.body is None]:
         raise CommandError("\n".join(refused))
     return plan

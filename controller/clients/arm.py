@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from azure.core.pipeline.transport import AioHttpTransport
 from azure.core.rest import HttpRequest
@@ -14,17 +14,19 @@ from azure.mgmt.compute.aio import ComputeManagementClient
 from azure.mgmt.network.aio import NetworkManagementClient
 from azure.mgmt.resource.resources.aio import ResourceManagementClient
 
-from controller.clients import replies
+from controller.clients import replies, tags
 from controller.clients.budget import Budget
 from controller.clients.pipeline import as_arm_errors, error_in, pipeline, raw_reply, retry_after
 from controller.clients.replies import expecting, json_in, malformed
 from controller.clients.settings import Endpoints
 from controller.clients.tokens import Tokens
-from controller.engine.errors import ArmError
+from controller.engine.errors import UNREGISTERED, ArmError
 from controller.engine.ids import ResourceId
 from controller.engine.model import Body, Kind, Observed, Snapshot, resolved
 from controller.engine.ownership import OWNER_TAG, owner_of
+from controller.engine.pieces import TAGS_RIGHT
 from controller.engine.plan import GROUP_TYPE
+from controller.engine.rights import Rights
 from controller.engine.tracker import Progress
 from controller.machines.catalog import Catalog
 from controller.machines.quota import Quota
@@ -46,7 +48,7 @@ class Subscription:
         transport: AioHttpTransport,
         budget: Budget,
     ) -> None:
-        self.id, self.endpoints = subscription_id, endpoints
+        self.id, self.endpoints, self._budget = subscription_id, endpoints, budget
         self._clients: dict[str, Any] = {
             provider: client(
                 tokens,  # type: ignore[arg-type]
@@ -78,7 +80,8 @@ class Subscription:
             items = {ResourceId(item["id"]): item for item in inventory if item["type"].lower() not in listed}
             others = frozenset(other for other in items if other.parent == group)
             snapshot = Snapshot({}, others).plus(observed for each in ([found], *lists) for observed in each)
-            named |= {other for other in others if (items[other].get("tags") or {}).get(OWNER_TAG) == owner}
+            owners = {other: tags.plain_tags(items[other].get("tags") or {}).get(OWNER_TAG) for other in others}
+            named |= {other for other in others if owners[other] == owner}
         unlisted = [
             (by_type[each.type.lower()], each)
             for each in named
@@ -108,11 +111,11 @@ class Subscription:
             bodies = await self._pages(lister, *parent.names, **_expanded(kind))
         else:
             collection = kind.type.rpartition("/")[2] if kind.found_by == "parent" else f"providers/{kind.type}"
-            bodies = await self._rest_of(await self._request("GET", _path(f"{parent}/{collection}", kind)))
+            bodies = await self.read_list(f"{parent}/{collection}")
         with expecting("a list of resources"):
             found = [Observed(kind, ResourceId(replies.ListedResource.checked(body)["id"]), body) for body in bodies]
         # A list of role assignments includes those inherited from above.
-        found = [observed for observed in found if parent.contains(observed.id)]
+        found = [tags.received(observed) for observed in found if parent.contains(observed.id)]
         if not all(ResourceId.parse(str(observed.id)) for observed in found):
             raise malformed("a list of resources")
         return found
@@ -123,40 +126,71 @@ class Subscription:
                 reply = await self._reply(self._operations(kind).get, *resource_id.names, **_expanded(kind))
             else:
                 expand = f"&$expand={kind.expand}" if kind.expand else ""
-                reply = await self._request("GET", _path(str(resource_id), kind) + expand)
+                reply = await self._request("GET", _path(str(resource_id)) + expand)
         except ArmError as error:
-            # A subscription that we can no longer see is also a 404, and proves nothing about what is in it.
-            if error.status == 404 and error.code != "SubscriptionNotFound":
+            if error.means_absent:
                 return None
             raise
         with expecting("a resource"):
             body = replies.ArmResource.checked(json_in(reply.content))
         if not (body.get("id") or body.get("name")):
             raise malformed("a resource")
-        return Observed(kind, resource_id, body)
+        return tags.received(Observed(kind, resource_id, body))
 
     async def with_instance_view(self, kind: Kind, resource_id: ResourceId) -> Observed | None:
         """A VM's power state and its extensions' results, which no list of a group shows."""
         found = await self.get(replace(kind, expand="instanceView"), resource_id)
         return found and replace(found, kind=kind)
 
+    def has_reads_to_spare(self, resource_id: ResourceId) -> bool:
+        return self._budget.has_reads_to_spare(str(resource_id))
+
     async def send(
-        self, method: str, kind: Kind, resource_id: ResourceId, body: Body | None, headers: dict[str, str]
+        self,
+        method: str,
+        kind: Kind,
+        resource_id: ResourceId,
+        body: Body | None,
+        headers: dict[str, str],
+        observed: Observed | None = None,
     ) -> Progress:
-        body = resolved(body, secrets=True)
-        if kind.operations:
-            operations, verb = self._operations(kind), _VERBS[method]
-            arguments = [*resource_id.names, *([] if body is None else [body])]
-            if begin := getattr(operations, f"begin_{verb}", None):
-                reply = await self._reply(begin, *arguments, headers=headers, polling=False)
-            else:
-                reply = await self._reply(getattr(operations, verb), *arguments, headers=headers)
-        else:
-            reply = await self._request(method, _path(str(resource_id), kind), json=body, headers=headers)
-        # A Location on any other status is the resource's own address, not one to poll.
-        location = reply.headers.get("Location") if reply.status_code == 202 else None
-        url = reply.headers.get("Azure-AsyncOperation") or location
-        return Progress(done=not url, url=url, retry_after=retry_after(reply) or 0)
+        body = body and tags.to_send(resolved(body, secrets=True), observed)
+        try:
+            return _progress(await self._write(method, kind, resource_id, body, headers))
+        except ArmError as error:
+            if error.retry_policy is UNREGISTERED:
+                await self._register(kind.type.partition("/")[0], error)
+            elif error.code == "LinkedAuthorizationFailed" and kind.entry_operations and observed:
+                rights = (TAGS_RIGHT, *(f"{kind.type}/{each}/*" for each in kind.entry_operations))
+                error.cure = f"With {', '.join(rights)} in its role, the operator writes only its own entries."
+            raise
+
+    async def _write(
+        self, method: str, kind: Kind, resource_id: ResourceId, body: Body | None, headers: dict[str, str]
+    ) -> Any:
+        if not kind.operations:
+            return await self._request(method, _path(str(resource_id)), json=body, headers=headers)
+        operations, verb = self._operations(kind), _VERBS[method]
+        arguments = [*resource_id.names, *([] if body is None else [body])]
+        if begin := getattr(operations, f"begin_{verb}", None):
+            return await self._reply(begin, *arguments, headers=headers, polling=False)
+        return await self._reply(getattr(operations, verb), *arguments, headers=headers)
+
+    async def _register(self, namespace: str, refusal: ArmError) -> None:
+        """As the Azure CLI does. It takes a minute or more, and the write is retried meanwhile."""
+        command = f"az provider register --namespace {namespace} --subscription {self.id}"
+        try:
+            await self._reply(self._clients["Microsoft.Resources"].providers.register, namespace)
+            refusal.cure = f"The operator has asked for that. If it lasts, run: {command} --wait"
+        except ArmError as error:
+            refusal.is_final = error.status == 403
+            why = f"lacks the right {namespace}/register/action" if refusal.is_final else "could not register it"
+            refusal.cure = f"The operator {why}. Run: {command}"
+
+    async def send_tags(self, operation: str, changed: dict[str, str], observed: Observed) -> Progress:
+        body = {"operation": operation, "properties": tags.to_send({"tags": changed}, observed)}
+        begin = self._clients["Microsoft.Resources"].tags.begin_update_at_scope
+        return _progress(await self._reply(begin, quote(str(observed.id))[1:], body, polling=False))
 
     async def poll(self, url: str) -> Progress:
         reply = await self._follow(url)
@@ -187,16 +221,21 @@ class Subscription:
         with expecting("a list of quotas"):
             return Quota.from_usages(map(replies.Usage.checked, usages))
 
-    async def may_read_all_in(self, group: ResourceId) -> bool:
-        path = f"{quote(str(group))}/providers/Microsoft.Authorization/permissions?api-version=2015-07-01"
-        roles = await self._rest_of(await self._request("GET", path))
+    async def rights_to_pieces(self, resource_id: ResourceId) -> Rights:
+        """A Hub has no tags API."""
+        return Rights() if self.endpoints.is_stack_hub else await self.rights(str(resource_id))
+
+    async def rights(self, scope: str) -> Rights:
+        roles = await self.read_list(f"{scope}/providers/Microsoft.Authorization/permissions")
         with expecting("a list of permissions"):
-            roles = [replies.Permission.checked(role) for role in roles]
-        return any(
-            {"*", "*/read"} & {action.lower() for action in role["actions"]}
-            and not any(action.lower().endswith(("/read", "*")) for action in role["notActions"])
-            for role in roles
-        )
+            return Rights(tuple(map(replies.Permission.checked, roles)))
+
+    async def read(self, path: str, **query: str) -> Any:
+        """The JSON of what is no resource in a group."""
+        return json_in((await self._request("GET", _path(path, query))).content)
+
+    async def read_list(self, path: str, **query: str) -> list[Body]:
+        return await self._rest_of(await self._request("GET", _path(path, query)))
 
     def _operations(self, kind: Kind) -> Any:
         return getattr(self._clients[kind.type.partition("/")[0]], kind.operations)
@@ -223,11 +262,12 @@ class Subscription:
 
     async def _follow(self, link: str) -> Any:
         with expecting("one with a valid link"):
-            return await self._request("GET", link)
+            return await self._request("GET", link, as_given=True)
 
-    async def _request(self, method: str, url: str, **options: Any) -> Any:
+    async def _request(self, method: str, url: str, as_given: bool = False, **options: Any) -> Any:
         with as_arm_errors():
-            return await self._clients["Microsoft.Resources"].send_request(HttpRequest(method, url, **options))
+            request = HttpRequest(method, url, **options)
+            return await self._clients["Microsoft.Resources"].send_request(request, as_given=as_given)
 
 
 async def all_of(calls: Iterable[Awaitable[Any]]) -> list[Any]:
@@ -239,8 +279,16 @@ async def all_of(calls: Iterable[Awaitable[Any]]) -> list[Any]:
     return results
 
 
-def _path(path: str, kind: Kind) -> str:
-    return f"{quote(path)}?api-version={kind.api_version}"
+def _progress(reply: Any) -> Progress:
+    # A Location on any other status is the resource's own address, not one to poll.
+    location = reply.headers.get("Location") if reply.status_code == 202 else None
+    url = reply.headers.get("Azure-AsyncOperation") or location
+    return Progress(done=not url, url=url, retry_after=retry_after(reply) or 0)
+
+
+def _path(path: str, query: Mapping[str, str] | None = None) -> str:
+    """The pipeline fills in the version."""
+    return f"{quote(path)}?{urlencode({**(query or {}), 'api-version': ''}, quote_via=quote)}"
 
 
 def _expanded(kind: Kind) -> dict[str, str]:

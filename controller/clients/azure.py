@@ -25,6 +25,7 @@ from azure.identity.aio import (
 )
 
 from controller.api.identity import IdentitySpec
+from controller.api.problems import Fault, InvalidInputError
 from controller.api.spec import Handling
 from controller.clients.arm import Subscription
 from controller.clients.budget import Budget
@@ -128,10 +129,12 @@ class Azure:
                 content = await reply.read()
         with expecting("an Azure Stack Hub's metadata"):
             found = HubMetadata.checked(json_in(content))["authentication"]
-        # With AD FS, the last part of the address is the tenant.
-        return replace(
-            hub, audience=found["audiences"][0], authority=found["loginEndpoint"].rstrip("/").removesuffix("/adfs")
-        )
+        authority = found["loginEndpoint"].rstrip("/")
+        # azure-identity's async credentials know only Entra's token path, and a node's tenant must be a GUID.
+        if authority.lower().endswith("/adfs"):
+            message = "this Azure Stack Hub signs in with AD FS, and only one that uses Microsoft Entra ID is supported"
+            raise InvalidInputError([Fault("spec.azureEnvironment", message)])
+        return replace(hub, audience=found["audiences"][0], authority=authority)
 
     def _credential(self, login: Login, authority: str) -> AsyncSupportsTokenInfo:
         options: dict[str, Any] = {"transport": self._transport, "retry_total": 0, "authority": authority}

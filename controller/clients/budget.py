@@ -17,6 +17,8 @@ URGENT: ContextVar[bool] = ContextVar("urgent", default=False)
 _PUBLISHED = {"reads": (250, 25.0), "writes": (200, 10.0), "deletes": (200, 10.0)}
 """Azure's buckets: each one's size, and its refill for a second."""
 _RESERVE, _MARGIN = 80, 20
+_PLENTY_FOR_A_MACHINE = 28
+"""Of the 36 reads that a VM or a scale set can have saved up."""
 
 
 @dataclass
@@ -35,13 +37,22 @@ class Budget:
         self.clock = clock
         # A process that ran before this one may have spent all but the reserve.
         self._buckets = {verb: _Bucket(*limits, _RESERVE + _MARGIN, clock()) for verb, limits in _PUBLISHED.items()}
+        self._held: dict[tuple[str, str], float] = {}
+        """Until when Compute throttles one resource, by verb and path."""
+        self._short: set[str] = set()
+        """The paths of the machines whose own budget for reads was last seen to be low."""
+
+    def has_reads_to_spare(self, path: str) -> bool:
+        return _machine(path) not in self._short
 
     @asynccontextmanager
-    async def spending(self, method: str) -> AsyncIterator[None]:
+    async def spending(self, method: str, path: str) -> AsyncIterator[None]:
         """Waits until Azure would take the request, so that it is not throttled in the first place."""
         bucket, floor = self._buckets[_verb(method)], _MARGIN if URGENT.get() else _RESERVE
         while (lacking := floor + 1 - self._level(bucket)) > 0:  # noqa: ASYNC110  (time refills it)
             await asyncio.sleep(min(lacking / bucket.refill, 0.1))
+        if (left := self._held.get((_verb(method), _machine(path)), 0) - self.clock()) > 0:
+            raise ArmError(429, "TooManyRequests", "Azure is throttling this resource.", retry_after=left)
         if (left := bucket.throttled_until - self.clock()) > 0:
             raise ArmError(429, "TooManyRequests", "Azure is throttling this subscription.", retry_after=left)
         bucket.level, bucket.in_flight = bucket.level - 1, bucket.in_flight + 1
@@ -50,22 +61,42 @@ class Budget:
         finally:
             bucket.in_flight -= 1
 
-    def note(self, method: str, headers: Mapping[str, str], error: ArmError | None) -> None:
+    def note(self, method: str, path: str, headers: Mapping[str, str], error: ArmError | None) -> None:
         """Azure says what is left, which also counts what others spend with this identity."""
         bucket, now = self._buckets[_verb(method)], self.clock()
         remaining = headers.get(f"x-ms-ratelimit-remaining-subscription-{_verb(method)}", "")
         if re.fullmatch("[0-9]{1,9}", remaining):
             bucket.level, bucket.at = int(remaining) - (bucket.in_flight - 1), now
+        if method == "GET" and "/providers/microsoft.compute/virtualmachine" in _machine(path):
+            self._note_machine(_machine(path), headers, error)
+        # Compute's budgets are for one resource, or one sort of list, and it alone refuses with this code.
+        if error and (error.status, error.code) == (429, "OperationNotAllowed"):
+            self._held = {key: until for key, until in self._held.items() if until > now}
+            self._held[_verb(method), _machine(path)] = now + error.delay(1)
+            return
         if bucket.throttled_until > now:
             return
         bucket.times_throttled = bucket.times_throttled + 1 if error and error.retry_policy is THROTTLED else 0
         if error and bucket.times_throttled:
             bucket.throttled_until = now + error.delay(bucket.times_throttled)
 
+    def _note_machine(self, path: str, headers: Mapping[str, str], error: ArmError | None) -> None:
+        """Where Azure does not say what is left, little is taken to be."""
+        left = re.findall(r";([0-9]{1,9})", headers.get("x-ms-ratelimit-remaining-resource", ""))
+        if min(map(int, left), default=0) >= _PLENTY_FOR_A_MACHINE or (error and error.means_absent):
+            self._short.discard(path)
+        else:
+            self._short.add(path)
+
     def _level(self, bucket: _Bucket) -> float:
         now = self.clock()
         bucket.level, bucket.at = min(bucket.level + max(now - bucket.at, 0) * bucket.refill, bucket.size), now
         return bucket.level
+
+
+def _machine(path: str) -> str:
+    """A VM's extensions and Run Commands count against it."""
+    return "/".join(path.lower().split("/")[:9])
 
 
 def _verb(method: str) -> str:

@@ -1,6 +1,6 @@
 """What happens to every ARM request on its way, in place of the SDK's default policies.
 
-The defaults would retry, follow redirects, and register resource providers behind our back.
+The defaults would retry, follow redirects, and wait for resource providers to be registered.
 """
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from __future__ import annotations
 import logging
 import re
 import zlib
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -22,19 +22,11 @@ from controller.clients.budget import Budget
 from controller.clients.replies import json_in
 from controller.clients.settings import Endpoints
 from controller.clients.tokens import Bearer, Tokens
+from controller.clients.versions import type_in, version_of
 from controller.engine.errors import THROTTLED, ArmError
 
 _REQUESTS = Counter("azurecluster_arm_requests", "Requests to Azure Resource Manager.", ["kind", "method", "code"])
 _THROTTLED = Counter("azurecluster_arm_throttled", "Requests that Azure refused for their rate.", ["subscription"])
-_STACK_HUB_VERSIONS = {
-    "/microsoft.network/": "2018-11-01",
-    "/microsoft.compute/disks": "2019-07-01",
-    "/microsoft.compute/": "2020-06-01",
-    "/microsoft.storage/": "2019-06-01",
-    "/microsoft.authorization/": "2015-07-01",
-    "/": "2019-10-01",
-}
-
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +57,7 @@ class _Gate(policies.AsyncHTTPPolicy[Any, Any]):
         if (url.scheme, url.host, url.port) != (self.origin.scheme, self.origin.host, self.origin.port):
             raise ArmError(400, "ForeignLink", f"Azure's reply pointed at {url.host}, which gets no token.")
         raw = request.context.options.pop("raw", False)
-        async with self.budget.spending(method):
+        async with self.budget.spending(method, url.path):
             try:
                 response = await self.next.send(request)
                 await (reply := response.http_response).read()
@@ -73,7 +65,7 @@ class _Gate(policies.AsyncHTTPPolicy[Any, Any]):
                 _REQUESTS.labels(_kind_in(url), method, "none").inc()
                 raise
             error = error_in(reply) if reply.status_code >= 300 else None
-            self.budget.note(method, reply.headers, error)
+            self.budget.note(method, url.path, reply.headers, error)
         _count_and_log(method, url, reply, error)
         if error:
             raise error
@@ -102,14 +94,17 @@ def _count_and_log(method: str, url: URL, reply: Any, error: ArmError | None) ->
         log.log(logging.WARNING if error else logging.INFO, "%s %s: %s", method, url.path, outcome, extra=extra)
 
 
-class _OlderVersions(policies.SansIOHTTPPolicy[Any, Any]):
+class _PinnedVersions(policies.SansIOHTTPPolicy[Any, Any]):
     """The network and compute clients ignore an API version that they are constructed with."""
+
+    def __init__(self, versions: Mapping[str, str]) -> None:
+        self.versions = versions
 
     def on_request(self, request: PipelineRequest[Any]) -> None:
         url = request.http_request.url
-        path = url.partition("?")[0].lower()
-        if "/resourcegroups/" in path or path.endswith("/vmsizes"):
-            version = next(version for part, version in _STACK_HUB_VERSIONS.items() if part in path)
+        # A page link or an operation's URL has the version that Azure gave it.
+        is_azures = request.context.options.pop("as_given", False)
+        if not is_azures and (version := version_of(type_in(url.partition("?")[0]), self.versions)):
             request.http_request.url = re.sub(r"(?<=[?&]api-version=)[^&]*", version, url)
 
 
@@ -117,7 +112,7 @@ def pipeline(endpoints: Endpoints, tokens: Tokens, budget: Budget) -> list[Any]:
     """Every operation then raises `ArmError`."""
     return [
         policies.UserAgentPolicy("azurecluster"),
-        *([_OlderVersions()] if endpoints.is_stack_hub else ()),
+        _PinnedVersions(endpoints.api_versions),
         _Gate(endpoints.arm, budget),
         Bearer(tokens, endpoints.scope),
     ]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.request import getproxies
 
 from controller.api.clouds import CLOUDS, PUBLIC, STACK_HUB
 from controller.api.problems import Fault, InvalidInputError
+from controller.clients import versions
 
 _PREFIX = "AZURECLUSTER_"
 
@@ -24,6 +25,7 @@ class Endpoints:
     """With {vault} for the name."""
     vault_audience: str = ""
     is_stack_hub: bool = False
+    api_versions: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def scope(self) -> str:
@@ -59,9 +61,9 @@ class Settings:
         if name == STACK_HUB:
             if not (hub := given.get("STACK_ENDPOINT", arm).rstrip("/")):
                 raise _refusal("the operator needs AZURECLUSTER_STACK_ENDPOINT for Azure Stack Hub")
-            return Endpoints(
-                hub, "", "", given.get("VAULT_ENDPOINT"), given.get("VAULT_AUDIENCE", ""), is_stack_hub=True
-            )
+            vault, audience = given.get("VAULT_ENDPOINT"), given.get("VAULT_AUDIENCE", "")
+            pinned = self._versions(versions.STACK_HUB, "STACK_API_VERSIONS")
+            return Endpoints(hub, "", "", vault, audience, is_stack_hub=True, api_versions=pinned)
         if not arm and name != (own := given.get("CLOUD", PUBLIC)):
             raise _refusal(f"this operator is set up for {own}; run one with AZURECLUSTER_CLOUD={name}")
         cloud = CLOUDS[name]
@@ -74,7 +76,11 @@ class Settings:
             given.get("AUTHORITY") or cloud.authority,
             given.get("VAULT_ENDPOINT", vault),
             given.get("VAULT_AUDIENCE", f"https://{cloud.vault_domain}"),
+            api_versions=self._versions(versions.PINNED, "API_VERSIONS"),
         )
+
+    def _versions(self, pinned: Mapping[str, str], name: str) -> dict[str, str]:
+        return versions.overridden(pinned, _PREFIX + name, self.values.get(name, ""))
 
 
 def _refusal(message: str) -> InvalidInputError:

@@ -48,6 +48,8 @@ NO_CAPACITY = RetryPolicy("NoCapacity", 5, 600, 2)
 NO_QUOTA = RetryPolicy("QuotaExceeded", 5, 600, 0)
 POLICY = RetryPolicy("PolicyDenied", 5, 600, 0)
 UNAUTHORIZED = RetryPolicy("Unauthorized", 2, 300, 0)
+REGION_CLOSED = RetryPolicy("RegionNotAllowed", 5, 600, 0)
+UNREGISTERED = RetryPolicy("AzureRejected", 2, 60, 6)
 REJECTED = RetryPolicy("AzureRejected", 5, 600, 0)
 
 _BY_CODE = (
@@ -62,8 +64,18 @@ _BY_CODE = (
     (NO_CAPACITY, "SkuNotAvailable|.*AllocationFailed|Overconstrained.*"),
     (NO_QUOTA, "QuotaExceeded|.*CountLimitReached"),
     (POLICY, "RequestDisallowedByPolicy"),
+    (REGION_CLOSED, "RequestDisallowedByAzure"),
+    (UNREGISTERED, "MissingSubscriptionRegistration"),
     (UNAUTHORIZED, "SubscriptionNotFound"),
+    # ARM's own refusals have a code.
+    (UNAVAILABLE, "HTTP404"),
 )
+_CURES = {
+    "RequestDisallowedByAzure": "Choose another region: spec.location cannot change, so delete this resource and "
+    "apply it again. Or ask Azure support for access to the region.",
+    "NoRegisteredProviderFound|InvalidResourceType|InvalidApiVersionParameter": "If this region or cloud lacks that "
+    "API version, give the operator one that it has, in AZURECLUSTER_API_VERSIONS.",
+}
 
 
 class ArmError(Exception):
@@ -77,6 +89,9 @@ class ArmError(Exception):
         self.code = code
         self.message = message
         self.retry_after = retry_after
+        self.cure = next((cure for codes, cure in _CURES.items() if re.fullmatch(codes, code)), "")
+        self.is_final = False
+        """However patient its policy, waiting will not help."""
 
     @classmethod
     def from_body(cls, status: int, body: Any, request_id: str = "", retry_after: float | None = None) -> ArmError:
@@ -86,6 +101,11 @@ class ArmError(Exception):
         parts = [error, *map(_as_error, details if isinstance(details, list) else [details])]
         message = " ".join(str(part["message"]) for part in parts if part.get("message"))
         return cls(status, str(error.get("code") or f"HTTP{status}"), message or "no details", request_id, retry_after)
+
+    @property
+    def means_absent(self) -> bool:
+        """A proxy, an unknown API version and a subscription that we can no longer see also give a 404."""
+        return self.status == 404 and self.code.lower().endswith("notfound") and self.code != "SubscriptionNotFound"
 
     @property
     def retry_policy(self) -> RetryPolicy:
@@ -107,8 +127,8 @@ class ArmError(Exception):
         return self.retry_after or self.retry_policy.delay(attempts)
 
     def problem(self, subject: str, attempts: int) -> Problem:
-        must_act = attempts > self.retry_policy.patience
-        outlook = "This needs your attention." if must_act else "It will be retried."
+        must_act = self.is_final or attempts > self.retry_policy.patience
+        outlook = self.cure or ("This needs your attention." if must_act else "It will be retried.")
         return Problem(self.retry_policy.reason, f"{subject}: {self} {outlook}", must_act)
 
 

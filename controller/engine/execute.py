@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from controller.engine.errors import ArmError, Problem
 from controller.engine.model import Observed
+from controller.engine.pieces import EntryWrite, Piece, in_pieces
 from controller.engine.plan import Action, Plan, Planner, Step
 from controller.engine.tracker import Arm, OperationTracker, Progress
 
@@ -36,6 +37,7 @@ class Executor:
 
     async def run(self, plan: Plan) -> Outcome:
         tracker = self.tracker
+        tracker.end_waits_but(step.id for step in plan if step.action is Action.WAIT)
         tracker.keep_only(step.id for step in plan)
         for step in plan:
             if step.action is Action.WAIT and step.id not in tracker.operations:
@@ -79,12 +81,32 @@ class Executor:
             self.tracker.begin(step, Progress(done=False))
         elif not step or step.action is not planned.action or step.blocked_by:
             self.outcome.outdated = True
-        elif self.is_current():
-            method = "DELETE" if step.action is Action.DELETE else "PATCH" if step.patch else "PUT"
-            progress = await self.arm.send(method, step.kind, step.id, step.body, _preconditions(observed))
+        else:
+            piece = await self._first_piece(step, observed) if observed else None
+            if not self.is_current():
+                return
+            progress = await self._send(step, observed, piece)
+            step = replace(step, changes=piece.changes) if piece else step
             self.tracker.begin(step, progress)
             self.outcome.sent.append(step)
             self.outcome.outdated |= progress.done
+
+    async def _first_piece(self, step: Step, observed: Observed) -> Piece | None:
+        """The next reconcile finds the rest. A role without the rights for all of them writes the resource whole."""
+        if not (pieces := in_pieces(step, observed, self.planner.owner)):
+            return None
+        rights = await self.arm.rights_to_pieces(step.id)
+        return pieces[0] if all(rights.allow(piece.right) for piece in pieces) else None
+
+    async def _send(self, step: Step, observed: Observed | None, piece: Piece | None) -> Progress:
+        if isinstance(piece, EntryWrite):
+            # An entry has its parent's etag.
+            headers = _preconditions(observed if piece.exists else None)
+            return await self.arm.send("PUT" if piece.body else "DELETE", piece.kind, piece.id, piece.body, headers)
+        if piece and observed:
+            return await self.arm.send_tags(piece.operation, piece.tags, observed)
+        method = "DELETE" if step.action is Action.DELETE else "PATCH" if step.patch else "PUT"
+        return await self.arm.send(method, step.kind, step.id, step.body, _preconditions(observed), observed)
 
     def _problem(self, step: Step) -> Problem | None:
         if step.action is Action.CONFLICT:

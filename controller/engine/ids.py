@@ -70,6 +70,11 @@ class ResourceId:
     def group(self) -> ResourceId:
         return ResourceId("/".join(self._text.split("/")[:_GROUP_SEGMENTS]))
 
+    @property
+    def top(self) -> ResourceId:
+        """The resource directly in the group that is, or contains, this one."""
+        return ResourceId("/".join(self._text.split("/")[: _GROUP_SEGMENTS + 4]))
+
     def is_a(self, arm_type: str) -> bool:
         return self.type.lower() == arm_type.lower()
 

@@ -114,13 +114,14 @@ class Kind:
 
     type: str
     operations: str = ""
-    """The SDK operation group. Without one, the type is called by id at `api_version`."""
-    api_version: str = ""
+    """The SDK operation group. Without one, the type is called by id."""
     found_by: Literal["group", "parent", "id"] = "group"
     """Listed in the cluster's group; listed in each parent; or, being rare, read only where something names it."""
     expand: str = ""
     entries: Mapping[str, str] = field(default_factory=dict)
     """Collections that others add to as well, each with its key field ("" for maps and plain values)."""
+    entry_operations: Mapping[str, str] = field(default_factory=dict)
+    """The collections whose entries can be written one by one, each with its SDK operation group."""
     links: tuple[str, ...] = ()
     """Optional single references, removed once no longer wanted if we set them."""
     immutable: tuple[str, ...] = ()
@@ -223,6 +224,8 @@ class Observed:
     kind: Kind
     id: ResourceId
     body: Body
+    stored_tag_names: frozenset[str] = frozenset()
+    """As Azure spells them, in lower case."""
 
     @property
     def properties(self) -> Body:

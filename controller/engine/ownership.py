@@ -20,6 +20,8 @@ from itertools import count, takewhile
 from controller.engine.model import Body, Kind, Observed, dig
 
 TAG_PREFIX = "azurecluster-"
+STORED_TAG_PREFIX = f"k8s-{TAG_PREFIX}"
+"""In its place on a new resource. Only `clients.tags` translates between the two."""
 OWNER_TAG = f"{TAG_PREFIX}owner"
 _RECORD = f"{TAG_PREFIX}record-"
 _VERSION = "1"
@@ -30,6 +32,10 @@ _TAG_VALUE_LIMIT = 256
 def short_hash(text: str) -> str:
     digest = hashlib.sha256(text.lower().encode()).digest()
     return base64.b32encode(digest[: _HASH_LENGTH * 5 // 8]).decode().lower()
+
+
+def plain_tag_name(name: str) -> str:
+    return TAG_PREFIX + name[len(STORED_TAG_PREFIX) :] if name.lower().startswith(STORED_TAG_PREFIX) else name
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from controller.engine.errors import THROTTLED, UNAVAILABLE, ArmError, Problem, 
 from controller.engine.ids import ResourceId
 from controller.engine.model import Body, Kind, Observed
 from controller.engine.plan import Action, Step
+from controller.engine.rights import Rights
 from controller.engine.words import describe
 
 Clock = Callable[[], float]
@@ -23,6 +24,8 @@ _POLL_ERRORS = 3
 _LONGEST_OPERATION = 2 * 3600
 _FASTEST_POLL, _STEADY_POLL, _SLOWEST_POLL = 0.1, 4.0, 15.0
 """Compute refills 15 polls a minute for each resource."""
+_BETWEEN_READS = 10.0
+"""It refills only 12 reads a minute for a VM with all its extensions and Run Commands, and reconciles need some too."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,20 @@ class Arm(Protocol):
     async def get(self, kind: Kind, resource_id: ResourceId) -> Observed | None: ...
 
     async def send(
-        self, method: str, kind: Kind, resource_id: ResourceId, body: Body | None, headers: dict[str, str]
+        self,
+        method: str,
+        kind: Kind,
+        resource_id: ResourceId,
+        body: Body | None,
+        headers: dict[str, str],
+        observed: Observed | None = None,
     ) -> Progress: ...
+
+    async def send_tags(self, operation: str, changed: dict[str, str], observed: Observed) -> Progress: ...
+
+    async def rights_to_pieces(self, resource_id: ResourceId) -> Rights: ...
+
+    def has_reads_to_spare(self, resource_id: ResourceId) -> bool: ...
 
     async def poll(self, url: str) -> Progress: ...
 
@@ -108,6 +123,11 @@ class OperationTracker:
         self.backoffs = {key: value for key, value in self.backoffs.items() if key in keep}
         self._written = {key: value for key, value in self._written.items() if key in keep}
 
+    def end_waits_but(self, busy: Iterable[ResourceId]) -> None:
+        """A reconcile has just read what these waits would read again, and may have to do so slowly."""
+        still = set(busy)
+        self.operations = {key: each for key, each in self.operations.items() if each.url or key in still}
+
     def retry_now(self) -> None:
         """The user has asked for a pass: try again all that may have been put right since."""
         for key, backoff in self.backoffs.items():
@@ -149,7 +169,15 @@ class OperationTracker:
             self._succeeded(step)
         age = self.clock() - operation.started
         operation.next_poll = self.clock() + _interval(age, progress.retry_after)
+        if not operation.url and not arm.has_reads_to_spare(step.id):
+            operation.next_poll = max(operation.next_poll, self._last_read_of(operation) + _BETWEEN_READS)
         return progress.done or age > _LONGEST_OPERATION
+
+    def _last_read_of(self, operation: Operation) -> float:
+        """Now, or the latest that is planned of the same machine."""
+        top = operation.step.id.top
+        others = (each for each in self.operations.values() if each is not operation and not each.url)
+        return max([self.clock(), *(each.next_poll for each in others if each.step.id.top == top)])
 
     def _succeeded(self, step: Step) -> None:
         if step.action is Action.UPDATE:

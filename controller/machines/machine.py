@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
+from controller.api import names
 from controller.api.versions import Version
 from controller.engine.ids import ResourceId
 from controller.machines.node import Node
+
+TASK_TIMEOUT, _TASK_MARGIN = 600, 120
 
 
 class Power(StrEnum):
@@ -66,6 +70,12 @@ class TaskRun:
     done: bool = False
     error: str = "it did not run"
     members: tuple[EtcdMember, ...] = ()
+
+    @property
+    def overdue_at(self) -> float:
+        """Azure may fail to end a Run Command at its timeout. A Hub's extension is never deleted, and has its own."""
+        is_open = self.running and self.id.is_a(names.RUN_COMMANDS)
+        return self.started + TASK_TIMEOUT + _TASK_MARGIN if is_open else math.inf
 
 
 @dataclass(frozen=True)

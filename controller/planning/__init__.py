@@ -6,8 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from controller import services
+from controller.api.cluster import Cluster
+from controller.bootstrap.credentials import Credentials
 from controller.engine.ids import ResourceId
+from controller.engine.model import Snapshot
 from controller.engine.plan import Plan, Planner
+from controller.machines.catalog import assumed
 from controller.machines.observed import ObservedState
 from controller.machines.state import Cause
 from controller.planning import drift
@@ -52,6 +56,13 @@ def compute_plan(observed: ObservedState, *, finished: bool = False) -> ClusterP
         held,
         _elsewhere(planner, cluster.group),
     )
+
+
+def finished_steps(cluster: Cluster) -> Plan:
+    """All that a new cluster would be given, in a region that has whatever it asks for."""
+    credentials = Credentials(f"<public key in Secret {cluster.name}-ssh>")
+    observed = ObservedState(replace(cluster, built=Snapshot()), assumed(cluster.spec.on_stack_hub), credentials)
+    return tuple(step for step in compute_plan(observed, finished=True).steps if step.reason != "NotFound")
 
 
 def _elsewhere(planner: Planner, group: ResourceId) -> frozenset[ResourceId]:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from controller.engine.errors import Problem
-from controller.machines.machine import Machine, TaskRun, Verb
+from controller.engine.ids import ResourceId
+from controller.machines.machine import TASK_TIMEOUT, Machine, TaskRun, Verb
 from controller.machines.plan import MachinePlan, RunTask
 
 
@@ -30,13 +31,23 @@ class Task:
         if runs:
             latest, host = max(runs, key=lambda each: each[0].attempt)
             attempt, retry_at = latest.attempt + 1, latest.started + min(2 ** min(latest.attempt + 1, 10), 600)
-            if not latest.running:
-                message = f"{self.verb} on {host.name} failed: {latest.error}. It will be retried."
+            running = latest.running and now < latest.overdue_at
+            if not running:
+                why = f"it has not ended in {TASK_TIMEOUT} s, so it is deleted" if latest.running else latest.error
+                message = f"{self.verb} on {host.name} failed: {why}. It will be retried."
                 plan = replace(plan, problem=Problem("MaintenanceFailed", message, latest.attempt > 3))
             # A run on a machine that has died may never end.
-            if host in hosts and (latest.running or now < retry_at):
-                return replace(plan, action=RunTask(host.id, self.verb, self.id, latest.attempt)).waking(retry_at, now)
+            if host in hosts and (running or now < retry_at):
+                waiting = replace(plan, action=RunTask(host.id, self.verb, self.id, latest.attempt))
+                return waiting.waking(latest.overdue_at if running else retry_at, now)
         if not hosts:
             return replace(plan, blocked_by=f"no control-plane machine is fit to run {self.verb}")
         host = hosts[attempt % len(hosts)]
+        if overdue([host], now):
+            return replace(plan, blocked_by=f"a Run Command that has not ended is being deleted from {host.name}")
         return replace(plan, action=RunTask(host.id, self.verb, self.id, attempt, self.arguments, now))
+
+
+def overdue(machines: Iterable[Machine], now: float) -> tuple[ResourceId, ...]:
+    """The Run Commands to delete, which ends their scripts."""
+    return tuple(run.id for machine in machines for run in machine.tasks if now >= run.overdue_at)

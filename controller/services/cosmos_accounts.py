@@ -10,7 +10,6 @@ from controller.machines.desired import DesiredMachines
 
 COSMOS_ACCOUNT = Kind(
     names.COSMOS_ACCOUNTS,
-    api_version="2024-11-15",
     found_by="id",
     read_only=("documentEndpoint", "readLocations", "writeLocations", "failoverPolicies", "instanceId"),
     patchable=("tags",),

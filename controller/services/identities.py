@@ -7,7 +7,7 @@ from controller.api.cluster import Cluster
 from controller.engine.model import Kind, Resource, Sharing
 from controller.machines.desired import DesiredMachines
 
-IDENTITY = Kind(names.IDENTITIES, api_version="2023-01-31", read_only=("principalId", "clientId", "tenantId"))
+IDENTITY = Kind(names.IDENTITIES, read_only=("principalId", "clientId", "tenantId"))
 
 
 def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:

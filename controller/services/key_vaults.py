@@ -10,16 +10,14 @@ from controller.engine.ownership import OWNER_TAG
 from controller.machines.desired import DesiredMachines
 from controller.services.parts.access import identity_value
 
-_API_VERSION = "2026-02-01"
 VAULT = Kind(
     names.VAULTS,
-    api_version=_API_VERSION,
     found_by="id",
     read_only=("vaultUri", "privateEndpointConnections", "hsmPoolResourceId"),
     write_only=("createMode",),
 )
-KEY = Kind(f"{names.VAULTS}/keys", api_version=_API_VERSION, found_by="id", goes_with_parent=True, tag_limit=15)
-DELETED_VAULT = Kind(names.DELETED_VAULTS, api_version=_API_VERSION, found_by="id")
+KEY = Kind(f"{names.VAULTS}/keys", found_by="id", goes_with_parent=True, tag_limit=15)
+DELETED_VAULT = Kind(names.DELETED_VAULTS, found_by="id")
 
 
 def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:

@@ -4,14 +4,19 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from controller.api import names
+from controller.engine.ids import ResourceId
 from controller.engine.model import Kind
+from controller.engine.pieces import TAGS_RIGHT
 from controller.engine.plan import GROUP_TYPE
 
+NAME = "azurecluster operator"
 _BESIDE_THE_KINDS = (
     # A group's inventory leaves out what may not be read, and deleting the group would take that along.
     "*/read",
     # To write a VM is to write its disks.
     "Microsoft.Compute/disks/write",
+    # For the record on a borrowed VNet, which is not written whole.
+    TAGS_RIGHT,
     # What a body can refer to, and we never make.
     "Microsoft.Network/ddosProtectionPlans/join/action",
     "Microsoft.KeyVault/vaults/deploy/action",
@@ -28,12 +33,13 @@ _JOINING = {
     ),
 }
 """What it takes to refer to each in another resource's body."""
+ALWAYS_REGISTERED = ("Microsoft.Resources", "Microsoft.Authorization")
 _NEVER_WRITTEN = (names.INSTANCES, names.DISKS)
 
 
 def definition(kinds: Iterable[Kind], subscription: str) -> dict[str, Any]:
     return {
-        "Name": "azurecluster operator",
+        "Name": NAME,
         "Description": "Builds and keeps self-managed Kubernetes clusters.",
         "Actions": sorted({*_BESIDE_THE_KINDS, *(action for kind in kinds for action in _actions(kind))}),
         "DataActions": [],
@@ -41,10 +47,29 @@ def definition(kinds: Iterable[Kind], subscription: str) -> dict[str, Any]:
     }
 
 
+def right_to(verb: str, kind: Kind) -> str:
+    return f"{_operation(kind)}/{verb}"
+
+
+def right_to_refer(kind: Kind, target: ResourceId) -> str | None:
+    """What it takes to name `target` in the body of this kind. None where reading it is enough."""
+    if target.is_a(names.VIRTUAL_NETWORKS) and kind.type.startswith(names.VIRTUAL_NETWORKS):
+        return f"{names.VIRTUAL_NETWORKS}/peer/action"
+    joining = (f"{arm_type}/{way}/action" for arm_type, ways in _JOINING.items() for way in ways if way != "peer")
+    return next((each for each in (*joining, *_BESIDE_THE_KINDS) if target.is_a(each.rsplit("/", 2)[0])), None)
+
+
+def _operation(kind: Kind) -> str:
+    return "Microsoft.Resources/subscriptions/resourceGroups" if kind.type == GROUP_TYPE else kind.type
+
+
 def _actions(kind: Kind) -> Iterator[str]:
-    arm_type = "Microsoft.Resources/subscriptions/resourceGroups" if kind.type == GROUP_TYPE else kind.type
+    arm_type = _operation(kind)
     if kind.type not in _NEVER_WRITTEN:
         yield f"{arm_type}/write"
+    yield from (f"{arm_type}/{each}/{verb}" for each in kind.entry_operations for verb in ("write", "delete"))
+    if (namespace := arm_type.partition("/")[0]) not in ALWAYS_REGISTERED:
+        yield f"{namespace}/register/action"
     if kind.type in (*_NEVER_WRITTEN, names.RUN_COMMANDS) or not kind.goes_with_parent:
         yield f"{arm_type}/delete"
     yield from (f"{arm_type}/{way}/action" for way in _JOINING.get(kind.type, ()))

@@ -11,7 +11,6 @@ from controller.services.parts.access import Grant, grants
 
 ROLE_ASSIGNMENT = Kind(
     names.ROLE_ASSIGNMENTS,
-    api_version="2022-04-01",
     immutable=("principalId", "roleDefinitionId"),
     read_only=("scope", "createdOn", "updatedOn", "createdBy", "updatedBy"),
     owner_field="description",

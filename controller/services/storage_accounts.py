@@ -9,7 +9,6 @@ from controller.machines.desired import DesiredMachines
 
 STORAGE_ACCOUNT = Kind(
     names.STORAGE_ACCOUNTS,
-    api_version="2019-06-01",
     read_only=("primaryEndpoints", "primaryLocation", "statusOfPrimary", "creationTime", "keyCreationTime"),
     patchable=("tags",),
 )

@@ -20,6 +20,7 @@ VIRTUAL_NETWORK = Kind(
         "addressSpace.addressPrefixes": "",
         "dhcpOptions.dnsServers": "",
     },
+    entry_operations={"subnets": "subnets", "virtualNetworkPeerings": "virtual_network_peerings"},
     links=("subnets.natGateway", "subnets.networkSecurityGroup", "subnets.routeTable"),
     borrowed_entries=("subnets", "virtualNetworkPeerings", "dhcpOptions.dnsServers"),
     read_only=(

@@ -77,7 +77,7 @@ def assert_in_place(cluster, step):
     """What Ready has just claimed."""
     spec, group = cluster.manifest["spec"], cluster.azure.group(cluster.name)
     there = [cluster.azure.cloud.view(each) for each in cluster.azure.cloud.store.under(group)]
-    ours = [view for view in there if "azurecluster-owner" in view.get("tags", ()) and not ONCE.search(view["id"])]
+    ours = [view for view in there if "k8s-azurecluster-owner" in view.get("tags", ()) and not ONCE.search(view["id"])]
     assert len(ours) > 8
     assert [view["id"] for view in ours if view["tags"].get("step") != step] == []
     guests = [guest for vm, guest in cluster.azure.cloud.guests.guests.items() if vm.id.startswith(f"{group}/")]

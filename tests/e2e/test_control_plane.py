@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from controller.clients.kube import KubeError
-from controller.sandbox.arm.faults import BrokenImage, FailOperation
+from controller.sandbox.arm.faults import BrokenImage, FailOperation, StuckRunCommand
 from tests.support.clocked import DAY
 from tests.support.examples import pool
 from tests.support.waiting import until
@@ -248,3 +248,17 @@ async def test_certificates_are_renewed_ahead_and_after_they_have_run_out(clocke
     assert len(before & machines(azure)) == 1
     assert len(azure.writes("renew-certificates")) == (3 if days > 365 else 0)
     await assert_nothing_left_over(cluster, azure, 3, 1)
+
+
+@pytest.mark.sampled
+async def test_a_run_command_that_never_ends_is_deleted_and_another_machine_runs_it(clocked_cluster, azure):
+    cluster = clocked_cluster
+    await cluster.converge(nodePools=[])
+    stuck = azure.fault(StuckRunCommand, "etcd-remove", times=1)
+    await cluster.apply(controlPlane={"count": 1})
+    await until(lambda: stuck.times == 0)
+    (first,) = azure.writes("etcd-remove")
+    azure.cloud.clock_offset = 720
+    await cluster.repaired()
+    assert len(cluster.fake.etcd) == 1
+    assert [call.request.method for call in azure.writes(f"{first.request.path}$")][:2] == ["PUT", "DELETE"]

@@ -41,7 +41,9 @@ async def test_a_borrowed_network_ends_as_it_began_with_the_cloud_providers_work
     ours = azure.entries(nsg, "securityRules")["demo-allow_apiserver"]
     assert (ours["priority"], ours["destinationAddressPrefix"]) == (471, "172.24.0.0/24")
     assert not [
-        view["name"] for view in azure.all() if "/hub/" in view["id"] and "azurecluster-owner" in view.get("tags", {})
+        view["name"]
+        for view in azure.all()
+        if "/hub/" in view["id"] and "k8s-azurecluster-owner" in view.get("tags", {})
     ]
     scopes = {each["properties"]["scope"].rpartition("/")[2] for each in azure.all(ROLES)}
     assert scopes == {"demo", "shared-vnet", "shared-nsg", "shared-routes"}
@@ -224,7 +226,7 @@ async def test_azure_cni_static_addresses_and_a_roll(cluster, azure):
 @pytest.mark.sampled
 async def test_a_pools_ports_are_opened_and_changed_without_a_roll(cluster, azure):
     status = await cluster.converge(nodePools=[pool(ports=[80], dnsLabel=f"shop-{azure.subscription[:8]}")], **SMALL)
-    assert status["nodePools"][0]["host"] == f"shop-{azure.subscription[:8]}.westeurope.cloudapp.azure.com"
+    assert status["nodePools"][0]["host"] == f"shop-{azure.subscription[:8]}.swedencentral.cloudapp.azure.com"
     nodes = await (await cluster.workload()).nodes("workers")
     assert all(
         "node.kubernetes.io/exclude-from-external-load-balancers" in n["metadata"]["labels"] for n in nodes.values()
@@ -260,7 +262,7 @@ async def test_adopting_recreates_nothing_and_report_writes_nothing(cluster, azu
     address, nsg = azure.id("ip", "old-ip", "hub"), azure.id("nsg", "demo-node-nsg", "hub")
     before = azure.get(address)["properties"]
     await cluster.converge("adopt", networkSpec=node_rules(rule("web")))
-    assert azure.get(address)["tags"]["azurecluster-owner"] == f"{cluster.namespace}/demo"
+    assert azure.get(address)["tags"]["k8s-azurecluster-owner"] == f"{cluster.namespace}/demo"
     assert before.items() <= azure.get(address)["properties"].items()
 
     azure.change(nsg, "securityRules", "web", access="Deny")

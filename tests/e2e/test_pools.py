@@ -146,7 +146,7 @@ async def test_capacity_is_the_autoscalers_and_a_roll_keeps_it(cluster, azure):
     status = await cluster.converge(nodePools=[pool(count=3, image=image("minimal"), **AUTOSCALED)])
     assert (status["nodes"]["upToDate"], len(azure.all("instance")), max(seen)) == (4, 4, 5)
     assert len(azure.writes(r"/virtualMachines/\d+$")) == 4
-    assert "azurecluster-surge" not in azure.get(scale_set)["tags"]
+    assert not any("azurecluster-surge" in name for name in azure.get(scale_set)["tags"])
 
 
 @pytest.mark.sampled

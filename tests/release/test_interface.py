@@ -9,6 +9,7 @@ from tests.release import interface
 from tests.release.fixtures import RELEASES, read
 
 EXAMPLES = [(release, name) for release in RELEASES for name in read(release, "examples")]
+TAG_PREFIX = {'"k8s-azurecluster-': '"azurecluster-'}
 CORRECTED = {"windows": {'"k8s-c538324f"': '"windows-c538324f"'}}
 """What a new cluster gets, as Azure refuses what the release asked for. One that has the old value keeps it."""
 
@@ -50,7 +51,7 @@ def test_role_prints_the_keys_that_it_did(released):
 @pytest.mark.parametrize(("release", "name"), EXAMPLES)
 def test_an_example_renders_the_same_resources(release, name):
     recorded = read(release, "examples")[name]
-    resources = interface.rendered(yaml.safe_dump_all(recorded["manifests"]), CORRECTED.get(name, {}))
+    resources = interface.rendered(yaml.safe_dump_all(recorded["manifests"]), TAG_PREFIX | CORRECTED.get(name, {}))
     assert resources.keys() == recorded["digests"].keys()
     differing = [path for path, digest in recorded["digests"].items() if interface.digest(resources[path]) != digest]
     assert not differing, "\n".join([f"{release} rendered another type or body for:", *differing])

@@ -31,7 +31,7 @@ class Cluster:
         return json.loads(json.dumps(manifest).replace(f"/subscriptions/{SUBSCRIPTION_ID}", self.azure.root))
 
     async def apply(self, base=None, **changes):
-        """Applies, server-side, the last manifest (at first the quickstart) with these changes to its spec."""
+        """Applies, server-side, the last manifest (at first the usual example) with these changes to its spec."""
         for secret in (each for each in documents(base) if each["kind"] == "Secret") if base else ():
             await self._put("Secret", secret)
         manifest = self.changed(base, **changes)

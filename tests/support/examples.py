@@ -14,8 +14,11 @@ def documents(name):
     return list(yaml.safe_load_all((ROOT / f"manifests/examples/{name}.yaml").read_text()))
 
 
-def example(name="quickstart", **changes):
-    """The example's AzureCluster, with changes to its spec."""
+def example(name=None, **changes):
+    """The example's AzureCluster, with changes to its spec. By default the quickstart, with two larger workers."""
+    if name is None:
+        usual = {"controlPlane": {"vmSize": "Standard_D2s_v5"}, "nodePools": [pool()]}
+        return patched(example("quickstart", **usual), {"spec": changes})
     (resource,) = (document for document in documents(name) if document["kind"] == "AzureCluster")
     return patched(resource, {"spec": changes})
 

@@ -22,7 +22,7 @@ from controller.planning.control_plane import membership, steps
 from controller.planning.control_plane.transitions import TRANSITIONS, kept_on_standby, standby_needed
 from controller.planning.control_plane.view import ControlPlaneView
 from controller.planning.rollout import certificate_expiry
-from controller.planning.tasks import Task
+from controller.planning.tasks import Task, overdue
 
 _ETCD_VERBS = (Verb.ETCD_MEMBERS, Verb.ETCD_REMOVE)
 _LIST_AGAIN_AFTER = 300
@@ -190,7 +190,9 @@ def plan_control_plane(plane: ControlPlaneView) -> Intent:
         plane = replace(plane, state=state)
     intent = next(filter(None, (rule(plane) for rule in RULES)))
     is_done = plane.api_answers and intent.plan.settled and intent.state.verbs_to_clean_up == verbs_read
-    return _clean_up(plane, intent) if is_done else intent
+    if is_done:
+        return _clean_up(plane, intent)
+    return intent._replace(plan=replace(intent.plan, finished_run_commands=overdue(plane.machines, plane.now)))
 
 
 def _intent(plane: ControlPlaneView, plans: Iterable[MachinePlan], *problems: Problem) -> Intent:

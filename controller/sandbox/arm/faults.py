@@ -107,6 +107,16 @@ class Role(Fault):
         return any(within(path, scope) for scope in self.scopes)
 
 
+class Assignment(Fault):
+    """Another principal holds a role with these actions, which a list of role assignments shows."""
+
+    kind: Literal["assignment"] = "assignment"
+    principal: str
+    scope: str
+    actions: list[str]
+    not_actions: list[str] = []
+
+
 class Unregistered(Fault):
     """Nothing of these resource providers can be written until they have been registered."""
 
@@ -208,9 +218,10 @@ class ClientAddress(Fault):
 
 
 _OfRequests = FailRequest | Throttle | FailOperation | HoldOperation | Quota | Policy | ForeignWriter | Reshape | Paging
-_OfSubscriptions = Role | Unregistered | ClosedRegion | AllowedRegions | NewestVersion | ReservedTags | Adfs
+_OfRights = Role | Assignment
+_OfSubscriptions = Unregistered | ClosedRegion | AllowedRegions | NewestVersion | ReservedTags | Adfs
 _OfMachines = BrokenImage | BrokenExtension | StuckRunCommand | NodeDown | WorkloadRefusal | ClientAddress
-AnyFault = _OfRequests | StaleList | Hang | _OfSubscriptions | _OfMachines
+AnyFault = _OfRequests | StaleList | Hang | _OfRights | _OfSubscriptions | _OfMachines
 PARSER: TypeAdapter[AnyFault] = TypeAdapter(Annotated[AnyFault, Field(discriminator="kind")])
 F = TypeVar("F", bound=Fault)
 

@@ -57,6 +57,11 @@ def route(cloud: Cloud, request: Request) -> Reply:
         return subscriptions.resource_provider(cloud, path, path.split("/")[4], register=method == "POST")
     if at("GET", rf"{_SUBSCRIPTION}/providers/Microsoft.Authorization/policyAssignments"):
         return _page(cloud, request, list(subscriptions.policy_assignments(cloud, path)))
+    if at("GET", rf"{_SUBSCRIPTION}/providers/Microsoft.Authorization/roleAssignments"):
+        held = subscriptions.role_assignments(cloud, path, request.query.get("$filter", ""))
+        return _page(cloud, request, list(held))
+    if at("GET", rf"{_SUBSCRIPTION}/providers/Microsoft.Authorization/roleDefinitions/[^/]+"):
+        return subscriptions.role_definition(cloud, path)
     if at("PATCH", rf"{_GROUP}.*{tags.SUFFIX}"):
         return tags.patch(cloud, path, request.body)
     deleted, vaults = (

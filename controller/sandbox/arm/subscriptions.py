@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+from uuid import UUID
 
-from controller.sandbox.arm.faults import AllowedRegions, ClosedRegion, NewestVersion, ReservedTags, Unregistered
+from controller.sandbox.arm.faults import (
+    AllowedRegions,
+    Assignment,
+    ClosedRegion,
+    NewestVersion,
+    ReservedTags,
+    Unregistered,
+)
 from controller.sandbox.arm.regions import REGIONS
 from controller.sandbox.arm.wire import GROUPS, Json, Reply, dig, name_of, require, subscription_of, type_of
 
@@ -92,6 +101,31 @@ def policy_assignments(cloud: Cloud, path: str) -> Iterator[Json]:
                 "parameters": {"listOfAllowedLocations": {"value": allowed.regions}},
             },
         }
+
+
+def role_assignments(cloud: Cloud, path: str, selector: str) -> Iterator[Json]:
+    """At, above and below the subscription."""
+    principal = re.fullmatch(r"assignedTo\('(.*)'\)", selector)
+    require(principal, "NotSimulated", "A subscription's role assignments are simulated for one principal.", 501)
+    for number, held in _assignments(cloud, path).items():
+        if principal and held.principal.lower() == principal[1].lower():
+            definition = f"{subscription_of(path)}/providers/Microsoft.Authorization/roleDefinitions/{UUID(int=number)}"
+            yield {
+                "id": f"{held.scope.rstrip('/')}/providers/Microsoft.Authorization/roleAssignments/{UUID(int=number)}",
+                "properties": {"principalId": held.principal, "scope": held.scope, "roleDefinitionId": definition},
+            }
+
+
+def role_definition(cloud: Cloud, path: str) -> Reply:
+    found = [held for number, held in _assignments(cloud, path).items() if str(UUID(int=number)) == name_of(path)]
+    require(found, "RoleDefinitionDoesNotExist", "The specified role definition does not exist.", 404)
+    permissions = [{"actions": held.actions, "notActions": held.not_actions} for held in found]
+    return Reply(200, {"id": path, "name": name_of(path), "properties": {"permissions": permissions}})
+
+
+def _assignments(cloud: Cloud, path: str) -> dict[int, Assignment]:
+    active = cloud.faults.active.items()
+    return {number: each for number, each in active if isinstance(each, Assignment) and each.matches("GET", path)}
 
 
 def _namespaces(cloud: Cloud) -> list[str]:

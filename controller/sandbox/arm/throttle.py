@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from controller.sandbox.arm.wire import RefusalError, subscription_of, top_of, type_of
 
@@ -24,13 +24,13 @@ _Bucket = tuple[str, str, tuple[int, float]]
 
 
 class Throttle:
-    def __init__(self, time_scale: float) -> None:
-        self.time_scale = time_scale
+    def __init__(self, time_scale: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self.time_scale, self.clock = time_scale, clock
         self._levels: dict[tuple[str, str], tuple[float, float]] = {}
 
     def take(self, principal: str, method: str, path: str) -> dict[str, str]:
         """Spend a token of each budget that applies. Returns the headers that say what is left."""
-        headers, now = {}, time.monotonic()
+        headers, now = {}, self.clock()
         for name, scope, (size, refill) in _buckets(principal, method, path.lower()):
             level, then = self._levels.get((name, scope), (size, now))
             level = min(size, level + (now - then) / self.time_scale * refill)

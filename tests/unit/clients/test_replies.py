@@ -28,7 +28,7 @@ from controller.sandbox.tls import KeyPair
 GUID = "11111111-1111-1111-1111-111111111111"
 GROUP = ResourceId.of_group(GUID, "demo")
 BY_SDK = Kind("Microsoft.Network/routeTables", operations="route_tables")
-BY_ID = Kind("Microsoft.KeyVault/vaults", api_version="2023-07-01")
+BY_ID = Kind("Microsoft.KeyVault/vaults")
 TABLE, VAULT = GROUP.resource(BY_SDK.type, "a"), GROUP.resource(BY_ID.type, "a")
 PUBLIC = Handling.model_validate({"subscriptionID": GUID})
 HUB = Handling.model_validate({"subscriptionID": GUID, "azureEnvironment": "AzureStackCloud"})
@@ -100,7 +100,7 @@ AZURE = {
     "poll": lambda c: c.arm.poll(f"{c.url}/operation"),
     "catalog": lambda c: c.arm.catalog("westeurope"),
     "quota": lambda c: c.arm.quota("westeurope"),
-    "permissions": lambda c: c.arm.may_read_all_in(GROUP),
+    "permissions": lambda c: c.arm.rights(str(GROUP)),
     "vault secret": lambda c: c.azure.vault_secret(LOGIN, PUBLIC, f"{VAULT}/secrets/ca"),
     "hub metadata": Clients.hub_metadata,
 }

@@ -79,6 +79,7 @@ def test_a_damaged_or_unknown_record_claims_nothing(damaged):
         (200, "ZonalAllocationFailed", "", "NoCapacity"),
         (403, "LinkedAuthorizationFailed", "", "Unauthorized"),
         (409, "MissingSubscriptionRegistration", "", "AzureRejected"),
+        (403, "RequestDisallowedByAzure", "", "RegionNotAllowed"),
         (504, "GatewayTimeout", "", "AzureUnavailable"),
     ],
 )

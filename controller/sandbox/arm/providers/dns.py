@@ -18,12 +18,17 @@ from controller.sandbox.arm.wire import (
 )
 
 _LINK_LINGER_SECONDS = 30
+_DROPPED_TAG = re.compile(r"^[0-9]|[ ()]|[^ -~]")
 
 
 class _DnsProvider(Provider):
     retry_after = 10
     tag_limit = 15
     lazy_preconditions = True
+
+    def accept(self, new: Stored, old: Stored | None) -> None:
+        if tags := new.body.get("tags"):
+            new.body["tags"] = {name: tags[name] for name in tags if not _DROPPED_TAG.search(name)}
 
     def etag(self, stored: Stored) -> str:
         return stored.nonce
@@ -45,6 +50,7 @@ class PrivateZones(_DnsProvider):
     delete = Timing(40, "AL")
 
     def accept(self, new: Stored, old: Stored | None) -> None:
+        super().accept(new, old)
         require(new.body["location"] == "global", "LocationNotAvailableForResourceType", "The location must be global.")
         new.body["properties"] = {"internalId": old.properties["internalId"] if old else uuid4().hex}
 
@@ -71,6 +77,7 @@ class NetworkLinks(_DnsProvider):
     delete = Timing(40, "AL")
 
     def accept(self, new: Stored, old: Stored | None) -> None:
+        super().accept(new, old)
         vnet = _linked(new)
         require("registrationEnabled" in new.properties, "BadRequest", "registrationEnabled is required.")
         require(not old or _linked(old) == vnet, "BadRequest", "A link's virtual network cannot be changed.")
