@@ -2,15 +2,17 @@ from __future__ import annotations
 
 import asyncio
 import json
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
+from uuid import UUID
 
 import typer
 
-from controller.cli.common import CommandError, File, printable, read_resources
+from controller.cli.common import CommandError, File, Resources, complain, printable, read_resources
 
 if TYPE_CHECKING:
     from controller.api.cluster import Cluster
@@ -44,15 +46,21 @@ def plan(
         str, typer.Option("--namespace", "-n", help="For a cluster whose metadata gives none.")
     ] = "default",
     delete: Annotated[bool, typer.Option("--delete", help="Show what deleting the cluster would do.")] = False,
+    principal_id: Annotated[
+        UUID | None, typer.Option(help="The object id of the operator's identity, to check its rights.")
+    ] = None,
 ) -> None:
     """Show what would change in Azure by the end, using reads only and assuming healthy nodes.
+
+    If something stands in the way (a provider, the region, quota, a size, an image or a right), it lists each
+    obstacle with its cure, and exits with 1.
 
     It signs in as the AZURE_* variables say, or else as the Azure CLI's user. The role Reader is enough.
     """
     found = read_resources(filename, namespace)
     if not found.clusters:
         raise CommandError(f"{filename}: holds no AzureCluster")
-    forecasts = asyncio.run(_forecasts(found.clusters, found.elsewhere, delete))
+    forecasts = asyncio.run(_forecasts(found, delete, str(principal_id) if principal_id else None))
     if output is Format.JSON:
         print(json.dumps([_as_json(entry) for forecast in forecasts for entry in forecast.entries], indent=2))
     for cluster, forecast in zip(found.clusters, forecasts, strict=True):
@@ -64,34 +72,44 @@ def plan(
         raise typer.Exit(SOMETHING_WOULD_CHANGE)
 
 
-async def _forecasts(clusters: list[Cluster], elsewhere: dict[str, list[str]], delete: bool) -> list[Forecast]:
+async def _forecasts(found: Resources, delete: bool, principal: str | None) -> list[Forecast]:
     from controller import forecast
     from controller.api.problems import InvalidInputError
     from controller.clients.azure import Azure, Login
     from controller.clients.settings import Settings
     from controller.engine.errors import ArmError, StallError
     from controller.engine.ids import ResourceId
+    from controller.forecast.check import Check
+
+    async def forecast_of(cluster: Cluster, prefix: str) -> Forecast | None:
+        subscription = await azure.subscription(Login(at_terminal=True), cluster.spec)
+        known = set(filter(None, map(ResourceId.parse, found.elsewhere[cluster.owner])))
+        if delete:
+            return await forecast.of_deleting(subscription, cluster, known, time.time())
+        check = Check(subscription, principal, may_be_operator=bool(os.environ.get("AZURE_CLIENT_ID")))
+        try:
+            return await check.run(cluster, known, time.time())
+        finally:
+            errors.extend(f"{prefix}{error}" for error in check.errors)
+            for warning in check.warnings:
+                complain(f"{prefix}warning: {warning}")
 
     try:
-        azure, found = Azure(Settings.from_environment(), time.time), []
+        azure, forecasts, errors = Azure(Settings.from_environment(), time.time), [], list[str]()
     except OSError as error:
         raise CommandError(f"AZURECLUSTER_CA_BUNDLE: {error}") from None
     try:
-        for cluster in clusters:
-            subscription = await azure.subscription(Login(at_terminal=True), cluster.spec)
-            known = set(filter(None, map(ResourceId.parse, elsewhere[cluster.owner])))
-            found.append(
-                await (forecast.of_deleting if delete else forecast.of_applying)(
-                    subscription, cluster, known, time.time()
-                )
-            )
-    except (ArmError, InvalidInputError, StallError) as error:
-        raise CommandError(
-            "\n".join(f"AzureCluster/{cluster.name}: {line}" for line in str(error).splitlines())
-        ) from None
+        for cluster in found.clusters:
+            prefix = f"AzureCluster/{cluster.name}: "
+            try:
+                forecasts.append(await forecast_of(cluster, prefix))
+            except (ArmError, InvalidInputError, StallError) as error:
+                errors += (prefix + line for line in str(error).splitlines())
     finally:
         await azure.close()
-    return found
+    if errors:
+        raise CommandError("\n".join(errors))
+    return list(filter(None, forecasts))
 
 
 def _as_json(entry: Entry) -> dict[str, Any]:

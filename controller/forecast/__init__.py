@@ -8,48 +8,21 @@ from dataclasses import replace
 from controller import services
 from controller.api.cluster import Cluster
 from controller.api.problems import Fault, InvalidInputError
-from controller.bootstrap.credentials import Credentials
 from controller.clients.arm import Subscription
 from controller.engine.ids import ResourceId
 from controller.engine.model import Snapshot
 from controller.engine.plan import Action, Plan, Planner
 from controller.forecast.changes import Changes, Forecast
-from controller.forecast.world import World, credentials_of
+from controller.forecast.world import World
 from controller.machines import quota
 from controller.machines.catalog import Catalog
 from controller.machines.observed import ObservedState
 from controller.machines.plan import Delete
-from controller.observe import Observer, observe_for_deletion
-from controller.planning import admission, compute_plan
+from controller.observe import observe_for_deletion
+from controller.planning import compute_plan
 from controller.planning.drift import is_routine
 
 _MOST_PASSES = 2000
-
-
-class _NoKubernetes:
-    """The command reads only Azure."""
-
-    async def state(self) -> None:
-        return None
-
-    async def says_initialized(self) -> bool:
-        return False
-
-    async def ensure_credentials(self, cluster: Cluster) -> Credentials:
-        return credentials_of(cluster)
-
-    async def connect(self, cluster: Cluster, credentials: Credentials) -> None:
-        return None
-
-
-async def of_applying(subscription: Subscription, cluster: Cluster, elsewhere: set[ResourceId], now: float) -> Forecast:
-    async def signed_in() -> Subscription:
-        return subscription
-
-    observed = await Observer(signed_in, Subscription.catalog, _NoKubernetes(), lambda: now, elsewhere).observe(cluster)
-    if refused := admission.review(observed).refused:
-        raise InvalidInputError(refused)
-    return play(observed, await subscription.quota(cluster.spec.region))
 
 
 async def of_deleting(subscription: Subscription, cluster: Cluster, elsewhere: set[ResourceId], now: float) -> Forecast:

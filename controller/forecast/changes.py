@@ -35,6 +35,8 @@ class Forecast:
     entries: list[Entry]
     opened: list[str]
     """Each port that would become public, with its sources."""
+    writes: Plan = ()
+    """All that the operator would send on the way."""
 
 
 class Changes:
@@ -45,8 +47,10 @@ class Changes:
         self.reasons: dict[ResourceId, str] = {}
         """Why each machine is removed."""
         self._steps: dict[ResourceId, list[Step]] = {}
+        self._writes: list[Step] = []
 
     def note(self, step: Step) -> None:
+        self._writes.append(step)
         self.gone |= {step.id} if step.action is Action.DELETE else set()
         if not (step.kind.type == names.RUN_COMMANDS or "azurecluster-task" in (step.body or {}).get("tags", ())):
             self._steps.setdefault(step.id, []).append(step)
@@ -64,9 +68,8 @@ class Changes:
         touched = [*self._steps, *sorted(self.gone - self._steps.keys())]
         entries = filter(None, (self._entry(each, last) for each in touched if each not in stuck))
         before = set(_public_ports(self.first))
-        return Forecast(
-            [*entries, *stuck.values()], [port for port in dict.fromkeys(_public_ports(last)) if port not in before]
-        )
+        opened = [port for port in dict.fromkeys(_public_ports(last)) if port not in before]
+        return Forecast([*entries, *stuck.values()], opened, tuple(self._writes))
 
     def _entry(self, resource_id: ResourceId, last: Snapshot) -> Entry | None:
         before, after, steps = self.first.get(resource_id), last.get(resource_id), self._steps.get(resource_id, [])

@@ -12,14 +12,19 @@ from contextlib import suppress
 from controller.api.cluster import Cluster
 from controller.api.problems import InvalidInputError, Objection
 from controller.api.validation import parse_cluster
-from controller.engine.ownership import has_record, owner_of
 from controller.machines.catalog import Catalog
 from controller.machines.observed import ObservedState, Review
-from controller.planning.admission import public_names
+from controller.planning.admission import addresses, bodies, public_names, raw_flags
 from controller.planning.fallback import accepted_spec
 
 Rule = Callable[[Cluster, Catalog], Iterator[Objection]]
-RULES: tuple[Rule, ...] = (public_names.reserved_words,)
+RULES: tuple[Rule, ...] = (
+    public_names.reserved_words,
+    addresses.hidden,
+    raw_flags.beyond_azure,
+    bodies.own_tags,
+    bodies.unwritable,
+)
 _POOL = re.compile(r"(?<=^spec\.nodePools\[)[0-9]+")
 
 
@@ -37,15 +42,10 @@ def review(observed: ObservedState) -> Review:
     return Review(refused, tuple(each for each in found if each not in refused))
 
 
-def has_been_written(cluster: Cluster) -> bool:
-    resources = cluster.built.resources.values()
-    return any(owner_of(each) == cluster.owner or has_record(each, cluster.owner) for each in resources)
-
-
 def _in_force_until_now(observed: ObservedState) -> Cluster | None:
     """Without a record of it, no edit can be blamed, so the spec is taken to have run as it is."""
     cluster = observed.cluster
-    if not has_been_written(cluster):
+    if not cluster.has_been_written:
         return None
     if (accepted := accepted_spec(observed.state, observed.meta)) not in (None, observed.spec):
         with suppress(InvalidInputError):

@@ -1,0 +1,115 @@
+"""The check before an apply: the forecast, or else every obstacle that reads can show."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from controller.api.cluster import Cluster
+from controller.api.problems import Fault, InvalidInputError
+from controller.bootstrap.credentials import Credentials
+from controller.clients import subscription_facts
+from controller.clients.arm import Subscription
+from controller.engine.errors import ArmError
+from controller.engine.ids import ResourceId
+from controller.engine.plan import Plan
+from controller.engine.rights import Grants
+from controller.forecast import obstacles, play
+from controller.forecast.changes import Forecast
+from controller.forecast.world import credentials_of
+from controller.machines.observed import ObservedState
+from controller.observe import Observer
+from controller.planning import admission, finished_steps, preflight
+from controller.planning.state import starting_state
+
+T = TypeVar("T")
+
+
+class _NoKubernetes:
+    """The command reads only Azure."""
+
+    async def state(self) -> None:
+        return None
+
+    async def says_initialized(self) -> bool:
+        return False
+
+    async def ensure_credentials(self, cluster: Cluster) -> Credentials:
+        return credentials_of(cluster)
+
+    async def connect(self, cluster: Cluster, credentials: Credentials) -> None:
+        return None
+
+
+@dataclass
+class Check:
+    subscription: Subscription
+    principal: str | None = None
+    """The operator's."""
+    may_be_operator: bool = False
+    """The command itself has signed in as a service principal or a managed identity."""
+    errors: list[Fault] = field(default_factory=list)
+    warnings: list[Fault] = field(default_factory=list)
+
+    async def run(self, cluster: Cluster, elsewhere: set[ResourceId], now: float) -> Forecast | None:
+        async def signed_in() -> Subscription:
+            return self.subscription
+
+        observer, forecast = Observer(signed_in, Subscription.catalog, _NoKubernetes(), lambda: now, elsewhere), None
+        try:
+            observed = await observer.observe(cluster)
+            cluster = observed.cluster
+            forecast = await self._forecast(observed)
+        except InvalidInputError as error:
+            self.errors += error.faults
+        is_new = not cluster.has_been_written
+        writes = forecast.writes if forecast else finished_steps(cluster) if is_new else ()
+        if writes and not self.subscription.endpoints.is_stack_hub:
+            for found in obstacles.obstacles(cluster, writes, await self._standing(cluster, writes, is_new)):
+                (self.errors if is_new and found.is_certain else self.warnings).append(found)
+        return None if self.errors else forecast
+
+    async def _forecast(self, observed: ObservedState) -> Forecast | None:
+        review = admission.review(observed)
+        self.warnings += review.warnings
+        self.errors += review.refused
+        self.errors += (fault for _, fault in preflight.faults(observed, starting_state(observed)))
+        limits = await self.subscription.quota(observed.cluster.spec.region)
+        return None if self.errors else play(observed, limits)
+
+    async def _standing(self, cluster: Cluster, writes: Plan, is_new: bool) -> obstacles.Standing:
+        subscription, region = self.subscription, cluster.spec.region
+        asked = subscription_facts.unregistered(subscription, obstacles.namespaces_in(writes))
+        standing = obstacles.Standing(
+            tuple(await self._optional("resource providers", asked) or ()),
+            grants=await self._optional("the operator's rights", self._grants(cluster, is_new)),
+            assignee=self.principal or obstacles.Standing.assignee,
+        )
+        if not is_new:
+            return standing
+        policies = await self._optional("policies", subscription_facts.region_policies(subscription))
+        if region in obstacles.CLOSED_TO_NEWCOMERS:
+            is_known = await self._optional("the region", subscription_facts.has_resources_in(subscription, region))
+            standing = replace(standing, is_new_to_region=not is_known)
+        return replace(standing, policies=tuple(policies or ()))
+
+    async def _grants(self, cluster: Cluster, is_new: bool) -> Grants | None:
+        if self.principal:
+            return await subscription_facts.grants_of(self.subscription, self.principal)
+        outside = {each.top for each in cluster.built.resources if each.group != cluster.group}
+        existing = [each for each in (cluster.group, *sorted(outside)) if cluster.built.get(each)]
+        own = await subscription_facts.own_grants(self.subscription, existing) if self.may_be_operator else None
+        if own and not own.only_read:
+            return own
+        if is_new:
+            self.warnings.append(Fault("the operator's rights", "not checked; give its identity with --principal-id"))
+        return None
+
+    async def _optional(self, subject: str, read: Awaitable[T]) -> T | None:
+        """A role on one resource group may read nothing of the subscription."""
+        try:
+            return await read
+        except ArmError as error:
+            self.warnings.append(Fault(subject, f"not checked: {error}"))
+            return None

@@ -1,0 +1,103 @@
+"""Specs whose fields are each valid, and which together cannot work."""
+
+import pytest
+
+from controller.api.validation import parse_cluster
+from controller.engine.model import Observed, Snapshot
+from controller.machines.catalog import ASSUMED, assumed
+from controller.planning.admission import objections
+from controller.services.virtual_networks import VIRTUAL_NETWORK
+from tests.support.examples import EXAMPLES, documents, example, pool
+
+PODS, SERVICES = "spec.kubernetes.podCIDRs[0]", "spec.kubernetes.serviceCIDRs[0]"
+
+
+def found(base=None, **changes):
+    return [(each.path, each.message) for each in objections(parse_cluster(example(base, **changes)), ASSUMED)]
+
+
+def routed(prefix, kind="VirtualAppliance", hop="172.16.0.4"):
+    route = {"name": "on-site", "addressPrefix": prefix, "nextHopType": kind}
+    route |= {"nextHopIP": hop} if kind == "VirtualAppliance" else {}
+    return {"networkSpec": {"subnets": [{"name": "all", "role": "cluster", "routeTable": {"routes": [route]}}]}}
+
+
+def etcd(url):
+    return {"base": "external-etcd", "controlPlane": {"etcd": {"external": {"endpoints": [url]}}}}
+
+
+HIDDEN = {
+    "a DNS server": ({"networkSpec": {"vnet": {"dnsServers": ["10.100.0.4"]}}}, SERVICES, "10.100.0.4 (in dnsServers)"),
+    "a firewall": (routed("0.0.0.0/0", hop="10.244.0.4"), PODS, "10.244.0.4 (in nextHopIP)"),
+    "a route": (routed("10.100.0.0/16"), SERVICES, "10.100.0.0/16 (the route on-site)"),
+    "an office": ({"controlPlane": {"allowedCIDRs": ["10.244.8.0/24"]}}, PODS, "in allowedCIDRs"),
+    "SSH clients": ({"ssh": {"allowedCIDRs": ["10.97.0.0/16"]}}, SERVICES, "in allowedCIDRs"),
+    "etcd": (etcd("https://10.96.4.4:2379"), SERVICES, "10.96.4.4 (in endpoints)"),
+    "a mirror": ({"kubernetes": {"binariesURL": "https://10.244.1.1/k8s"}}, PODS, "in binariesURL"),
+    "a registry": ({"kubernetes": {"imageRepository": "10.244.1.1:5000/k8s"}}, PODS, "in imageRepository"),
+    "an issuer": ({"kubernetes": {"oidc": {"issuerURL": "https://10.99.0.1", "clientID": "a"}}}, SERVICES, "issuerURL"),
+    "the metadata service": ({"kubernetes": {"podCIDRs": ["169.254.0.0/16"]}}, PODS, "metadata service"),
+    "Azure's DNS": ({"kubernetes": {"serviceCIDRs": ["168.63.0.0/16"]}}, SERVICES, "Azure's DNS"),
+}
+
+
+@pytest.mark.parametrize(("changes", "path", "words"), HIDDEN.values(), ids=HIDDEN)
+def test_no_range_may_hide_what_the_nodes_must_reach(changes, path, words):
+    ((at, message),) = found(**changes)
+    assert (at, words in message) == (path, True), message
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        routed("10.0.0.0/8"),
+        routed("10.100.0.0/16", "None"),
+        routed("10.244.1.0/24", hop="10.0.0.5"),
+        etcd("https://etcd.example.com:2379"),
+        {"controlPlane": {"allowedCIDRs": ["10.244.0.0/16", "10.0.0.0/8"]}},
+        {"kubernetes": {"networkPlugin": "azure"}, "networkSpec": {"vnet": {"dnsServers": ["10.244.0.4"]}}},
+        {"kubernetes": {"networkPlugin": "azure", "maxPods": 50, "kubeletConfig": {"--max-pods": "50"}}},
+        {"kubernetes": {"networkPlugin": "none", "kubeletConfig": {"--max-pods": "500"}}},
+        {"kubernetes": {"apiServerConfig": {"bind-address": "::"}}},
+    ],
+)
+def test_what_only_looks_like_it_is_allowed(changes):
+    assert found(**changes) == []
+
+
+@pytest.mark.parametrize(
+    ("space", "paths"), [("10.96.0.0/16", [SERVICES]), ("10.128.0.0/9", [PODS]), ("10.0.0.0/16", [])]
+)
+def test_nor_may_one_overlap_a_peered_vnet(space, paths):
+    vnet = {"cidrBlocks": ["172.16.0.0/16"], "peerings": [{"remoteVnetName": "hub"}]}
+    cluster = parse_cluster(example(networkSpec={"vnet": vnet}))
+    body = {"properties": {"addressSpace": {"addressPrefixes": [space]}}}
+    peer = Observed(VIRTUAL_NETWORK, cluster.group.resource(VIRTUAL_NETWORK.type, "hub"), body)
+    assert [each.path for each in objections(cluster.as_built(Snapshot().plus([peer])), ASSUMED)] == paths
+
+
+@pytest.mark.parametrize(
+    ("changes", "path"),
+    [
+        ({"kubernetes": {"networkPlugin": "azure", "kubeletConfig": {"--max-pods": "31"}}}, "kubernetes.kubeletConfig"),
+        ({"nodePools": [pool(kubeletConfig={"max_pods": "254"})]}, "nodePools[0].kubeletConfig"),
+        ({"kubernetes": {"apiServerConfig": {"--bind-address": "127.0.0.1"}}}, "kubernetes.apiServerConfig"),
+        ({"additionalTags": {"K8s-AzureCluster-owner": "me"}}, "additionalTags['K8s-AzureCluster-owner']"),
+    ],
+)
+def test_nothing_raw_may_undo_what_the_operator_sets(changes, path):
+    assert [at for at, _ in found(**changes)] == [f"spec.{path}"]
+
+
+def test_tags_are_counted_with_the_autoscalers_and_the_operators():
+    taints = [{"key": f"taint{n}", "effect": "NoSchedule"} for n in range(8)]
+    scaled = pool(autoscaling={"minCount": 1, "maxCount": 3}, labels={f"l{n}": "x" for n in range(16)}, taints=taints)
+    cluster = parse_cluster(example(additionalTags={f"t{n}": "x" for n in range(30)}, nodePools=[scaled]))
+    (objection,) = objections(cluster, ASSUMED)
+    assert (objection.path, objection.is_certain) == ("virtualMachineScaleSets/demo-workers", True)
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_no_example_meets_an_objection(path):
+    for cluster in (parse_cluster(each) for each in documents(path.stem) if each["kind"] == "AzureCluster"):
+        assert objections(cluster, assumed(cluster.spec.on_stack_hub)) == []
