@@ -66,11 +66,13 @@ def resource_provider(cloud: Cloud, path: str, namespace: str, register: bool = 
     if register:
         cloud.registrations.setdefault((subscription_of(path).lower(), known.lower()), cloud.now())
     types = (each.type.partition("/") for each in cloud.providers.values())
+    zoned = [{"location": region, "zones": list(zones)} for region, zones in REGIONS.items() if zones]
+    places = {"locations": list(REGIONS), **({"zoneMappings": zoned} if known == "Microsoft.Compute" else {})}
     body = {
         "id": f"{subscription_of(path)}/providers/{known}",
         "namespace": known,
         "registrationState": registration(cloud, path, known),
-        "resourceTypes": [{"resourceType": rest, "locations": list(REGIONS)} for of, _, rest in types if of == known],
+        "resourceTypes": [{"resourceType": rest, **places} for of, _, rest in types if of == known],
     }
     return Reply(200, body)
 
