@@ -30,7 +30,7 @@ async def test_the_first_node_initialises_the_others_join_in_turn_and_then_the_p
     assert list(nodes)[:3] == [f"demo-control-plane-{slot}" for slot in range(3)]
     assert len(nodes) == 5
     routes = azure.entries(azure.id("routes", "demo-node-routetable"), "routes")
-    assert {name: route["addressPrefix"] for name, route in routes.items()} == {
+    assert {name.partition("____")[0]: route["addressPrefix"] for name, route in routes.items()} == {
         n: v["spec"]["podCIDR"] for n, v in nodes.items()
     }
     assert all(nic["properties"]["enableIPForwarding"] for nic in azure.all("nic"))

@@ -37,7 +37,8 @@ async def test_a_borrowed_network_ends_as_it_began_with_the_cloud_providers_work
         status["controlPlaneEndpoint"]["host"]
         == azure.get(azure.id("ip", "known-ip", "hub"))["properties"]["ipAddress"]
     )
-    assert set(azure.entries(table, "routes")) == {"theirs", "demo-control-plane-0", "demo-workers000000"}
+    routes = {"theirs", "demo-control-plane-0____102440024", "demo-workers000000____102441024"}
+    assert set(azure.entries(table, "routes")) == routes
     ours = azure.entries(nsg, "securityRules")["demo-allow_apiserver"]
     assert (ours["priority"], ours["destinationAddressPrefix"]) == (471, "172.24.0.0/24")
     assert not [

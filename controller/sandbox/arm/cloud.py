@@ -122,6 +122,7 @@ class Cloud:
         self._check_writable(path, provider)
         if refusal := self._precondition(provider, old, headers):
             return self._fail_later(method, path, provider, refusal)
+        body = provider.whole(body, old) if old and method == "PUT" else body
         new = Stored(
             old.id if old else self._canonical(path), envelope.cleaned(body), hidden=deepcopy(old.hidden) if old else {}
         )

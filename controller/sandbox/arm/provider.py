@@ -46,6 +46,10 @@ class Provider:
     def check_name_in_path(self, name: str) -> None:
         """Refuse a name that no resource of this type could have, whatever the method."""
 
+    def whole(self, body: Json, old: Stored) -> Json:
+        """What a PUT to an existing resource stands for. For most types it replaces all."""
+        return body
+
     def accept(self, new: Stored, old: Stored | None) -> None:
         """Validate a write, and add Azure's defaults. It must change nothing but `new`."""
 
@@ -94,6 +98,10 @@ class Provider:
 
     def action(self, stored: Stored, method: str, name: str, body: Json) -> Reply | None:
         """A call to a path below the resource that is no resource itself."""
+        return None
+
+    def part(self, stored: Stored, collection: str, name: str) -> Json | None:
+        """A child that can only be read, and is not in the resource's body."""
         return None
 
     def stale(self, sent: str, current: str | None) -> RefusalError:

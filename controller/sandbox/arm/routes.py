@@ -101,6 +101,12 @@ def _in_group(cloud: Cloud, request: Request) -> Reply:
         reply = None if is_resource else provider.action(cloud.find(holder), method, collection.lower(), request.body)
         if reply:
             return reply
+        if (
+            is_resource
+            and method == "GET"
+            and (part := provider.part(cloud.find(holder), collection.lower(), name_of(path)))
+        ):
+            return Reply(200, part)
         raise _not_simulated(request)
     provider = cloud.provider(path)
     if not is_resource and method == "GET":

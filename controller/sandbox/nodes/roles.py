@@ -40,5 +40,9 @@ def makes_routes(pod: PodSpec) -> bool:
     return is_cloud_controller(pod) and _flag(pod, "configure-cloud-routes") == "true"
 
 
+def pod_ranges(pod: PodSpec) -> list[str]:
+    return _flag(pod, "cluster-cidr").split(",")
+
+
 def is_network_plugin(pod: PodSpec) -> bool:
     return any(volume.get("hostPath", {}).get("path") == "/etc/cni/net.d" for volume in pod.get("volumes", ()))

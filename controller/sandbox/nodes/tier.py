@@ -22,6 +22,7 @@ from controller.sandbox.arm.guests import Guests
 from controller.sandbox.arm.store import Stored
 from controller.sandbox.arm.wire import Json, RefusalError, group_of, name_of, with_group
 from controller.sandbox.nodes.network import Backend, Network, UnreachableError
+from controller.sandbox.nodes.routes import NodeRoute, synced
 
 SETTINGS_FILE, CLOUD_CONFIG_FILE = "/etc/azurecluster/settings", "/etc/kubernetes/azure.json"
 
@@ -86,23 +87,16 @@ class Tier(Guests):
         finally:
             writer.close()
 
-    def set_routes(self, config: Json, routes: dict[str, tuple[str, str]]) -> bool:
+    def set_routes(self, config: Json, pod_ranges: list[str], routes: list[NodeRoute]) -> bool:
         """As the cloud provider does: a route for each node's pod CIDR, in the table that azure.json names."""
         group = f"/subscriptions/{config['subscriptionId']}/resourceGroups/{config['routeTableResourceGroup']}"
         table = self.cloud.store.get(f"{group}/providers/Microsoft.Network/routeTables/{config['routeTableName']}")
         if not table:
             return False
-        known = table.hidden.setdefault("node_routes", {})
-        earlier = set(known.get(config["loadBalancerName"], ()))
-        present = {route["name"]: route for route in table.properties["routes"]}
-        wanted = {name: route for name, route in present.items() if name not in earlier or name in routes}
-        for name, (cidr, address) in routes.items():
-            hop = {"addressPrefix": cidr, "nextHopType": "VirtualAppliance", "nextHopIpAddress": address}
-            wanted[name] = {"name": name, "properties": {**hop, "hasBgpOverride": False}}
-        known[config["loadBalancerName"]] = list({*earlier, *routes})
+        wanted = synced(table.properties["routes"], pod_ranges, routes)
         try:
-            if wanted != present:
-                self.cloud.edit(table.id, lambda body: body["properties"].update(routes=list(wanted.values())))
+            if wanted != table.properties["routes"]:
+                self.cloud.edit(table.id, lambda body: body["properties"].update(routes=wanted))
         except RefusalError:
             return False
         return True

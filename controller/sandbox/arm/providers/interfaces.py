@@ -81,6 +81,8 @@ class NetworkInterfaces(NetworkProvider):
         super().check_unused(path)
         of_endpoint = "privateEndpoint" in self.cloud.find(top_of(path)).properties
         require(not of_endpoint, "NicInUseWithPrivateEndpoint", f"{path} is in use by a private endpoint.")
+        of_service = "privateLinkService" in self.cloud.find(top_of(path)).properties
+        require(not of_service, "NicInUseWithPrivateLinkService", f"{path} is in use by a private link service.")
         reserved = self.cloud.now() < self.cloud.find(top_of(path)).hidden.get("reserved_until", 0)
         message = f"{path} is reserved for another virtual machine for {RESERVATION_SECONDS} seconds."
         require(not reserved, "NicReservedForAnotherVm", message)

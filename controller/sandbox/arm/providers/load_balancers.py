@@ -7,7 +7,7 @@ from controller.sandbox.arm.providers.addresses import check_attachable
 from controller.sandbox.arm.providers.network import Allocator, NetworkProvider, properties_by_name
 from controller.sandbox.arm.regions import STACK_HUB, check_zones
 from controller.sandbox.arm.store import Stored
-from controller.sandbox.arm.wire import Json, dig, fill, require, within
+from controller.sandbox.arm.wire import Json, dig, fill, require, type_of, within
 
 _RULES = ("loadBalancingRules", "inboundNatRules", "outboundRules", "inboundNatPools")
 _WITH_MEMBERS = Timing(70, "A")
@@ -47,7 +47,7 @@ class LoadBalancers(NetworkProvider):
             consistent = (probe["protocol"] == "Tcp") != bool(probe.get("requestPath"))
             require(consistent, "ProbeRequestPathInvalid", "Only an HTTP or HTTPS probe has, and needs, a path.")
         for rule in lists["loadBalancingRules"]:
-            fill(rule, loadDistribution="Default", disableOutboundSnat=False)
+            _keep_one_pool(fill(rule, loadDistribution="Default", disableOutboundSnat=False))
         for rule in lists["outboundRules"]:
             fill(rule, idleTimeoutInMinutes=4, enableTcpReset=False, allocatedOutboundPorts=0)
         for rule in lists["loadBalancingRules"] + lists["inboundNatRules"]:
@@ -95,10 +95,27 @@ class LoadBalancers(NetworkProvider):
             self.back_references(properties, "backendIPConfigurations", path, "/ipconfigurations")
         elif collection == "inboundNatRules":
             self.back_references(properties, "backendIPConfiguration", path, "/ipconfigurations", single=True)
+        elif collection == "loadBalancingRules" and stored.body["location"] != STACK_HUB:
+            properties["backendAddressPools"] = [dict(pool) for pool in [properties.get("backendAddressPool")] if pool]
+
+    def check_unused(self, path: str) -> None:
+        for link in self.store.links_to(path):
+            is_link = type_of(link.source).endswith("/privatelinkservices")
+            require(not is_link, "CannotDeleteLoadBalancerWithPrivateLinkService", f"{link.source} refers to {path}.")
+        super().check_unused(path)
 
     def while_busy(self, stored: Stored, method: str) -> Json:
         detail = {"code": "CanceledAndSupersededDueToAnotherOperation", "message": "A newer operation superseded it."}
         return {"code": "Canceled", "message": "Operation was canceled.", "details": [detail]}
+
+
+def _keep_one_pool(rule: Json) -> None:
+    """A rule's pool has two fields. Only a gateway load balancer, which is not simulated, can have several."""
+    if pools := rule.pop("backendAddressPools", None):
+        single = rule.setdefault("backendAddressPool", pools[0])
+        # So spelt by Azure.
+        code = "LoadBalancingRuleBackendAdressPoolAndBackendAddressPoolsCannotBeSetAtTheSameTimeWithDifferentValue"
+        require({pool["id"].lower() for pool in pools} == {single["id"].lower()}, code, "The two fields differ.")
 
 
 def _check_rules(lists: dict[str, list[Json]]) -> None:

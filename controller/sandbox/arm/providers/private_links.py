@@ -17,6 +17,20 @@ def _interface_of(stored: Stored) -> str:
 
 class _WithInterface(NetworkProvider):
     computed: ClassVar = {"": ("networkInterfaces",)}
+    named_on_interface_as: ClassVar[str]
+
+    def written(self, stored: Stored, old: Stored | None) -> None:
+        """Its NIC is a resource like any other, and takes its tags."""
+        subnets = ({"id": link.target} for link in stored.links if "/subnets/" in link.target.lower())
+        address = {"name": f"{self.named_on_interface_as}IpConfig", "properties": {"subnet": next(subnets, None)}}
+        properties = {self.named_on_interface_as: {"id": stored.id}, "ipConfigurations": [address]}
+        body = {"location": stored.body["location"], "tags": stored.body.get("tags") or {}, "properties": properties}
+        self.removed(stored)
+        self.store.add(Stored(_interface_of(stored), body), [])
+
+    def removed(self, stored: Stored) -> None:
+        if nic := self.store.get(_interface_of(stored)):
+            self.store.remove(nic)
 
     def show(self, stored: Stored, view: Json) -> None:
         super().show(stored, view)
@@ -30,6 +44,7 @@ class _WithInterface(NetworkProvider):
 class PrivateLinkServices(_WithInterface):
     type = "Microsoft.Network/privateLinkServices"
     entries: ClassVar = {"ipConfigurations": False}
+    named_on_interface_as = "privateLinkService"
 
     def complete(self, new: Stored, old: Stored | None) -> None:
         alias = f"{new.name}.{new.properties['resourceGuid']}.{new.body['location']}.azure.privatelinkservice"
@@ -37,10 +52,18 @@ class PrivateLinkServices(_WithInterface):
         for configuration in properties_by_name(new, "ipConfigurations").values():
             fill(configuration, privateIPAllocationMethod="Dynamic")
 
+    def check_unused(self, path: str) -> None:
+        for endpoint in self.store.of_type(PrivateEndpoints.type):
+            connections = (c for name in PrivateEndpoints.entries for c in properties_by_name(endpoint, name).values())
+            connected = any(str(each.get("privateLinkServiceId")).lower() == path.lower() for each in connections)
+            code = "PrivateLinkServiceWithPrivateEndpointConnectionsCannotBeDeleted"
+            require(not connected, code, f"{path} has a connection from {endpoint.id}.")
+
 
 class PrivateEndpoints(_WithInterface):
     type = "Microsoft.Network/privateEndpoints"
     entries: ClassVar = {"privateLinkServiceConnections": False, "manualPrivateLinkServiceConnections": False}
+    named_on_interface_as = "privateEndpoint"
 
     def complete(self, new: Stored, old: Stored | None) -> None:
         properties = fill(
@@ -61,18 +84,6 @@ class PrivateEndpoints(_WithInterface):
             for address in stated:
                 allocator.assign({"privateIPAllocationMethod": "Static", "privateIPAddress": address})
             new.hidden["addresses"] = stated or new.hidden.get("addresses") or [allocator.next_free()]
-
-    def written(self, stored: Stored, old: Stored | None) -> None:
-        """Its NIC is a resource like any other, and takes its tags."""
-        address = {"name": "privateEndpointIpConfig", "properties": {"subnet": stored.properties.get("subnet")}}
-        properties = {"privateEndpoint": {"id": stored.id}, "ipConfigurations": [address]}
-        body = {"location": stored.body["location"], "tags": stored.body.get("tags") or {}, "properties": properties}
-        self.removed(stored)
-        self.store.add(Stored(_interface_of(stored), body), [])
-
-    def removed(self, stored: Stored) -> None:
-        if nic := self.store.get(_interface_of(stored)):
-            self.store.remove(nic)
 
     def links(self, stored: Stored) -> Iterator[Link]:
         yield from super().links(stored)

@@ -33,6 +33,7 @@ _FIXED = (
     "virtualMachineProfile.osProfile.windowsConfiguration.enableAutomaticUpdates",
     "virtualMachineProfile.osProfile.computerNamePrefix",
 )
+_TWO_BALANCERS = "VMScaleSetCannotUseMultipleLoadBalancersOfSameType"
 _DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
@@ -71,6 +72,11 @@ class ScaleSets(ComputeProvider):
 
     def patch(self, body: Json, changes: Json) -> Json:
         return super().patch(body, changes) | {"keepsWriteOnlyFields": True}
+
+    def whole(self, body: Json, old: Stored) -> Json:
+        """The cloud provider sends nothing but the network profile, and Azure keeps the rest."""
+        is_partial = not dig(body, "properties", "virtualMachineProfile", "osProfile")
+        return self.patch(deepcopy(old.body), body) if is_partial else body
 
     def accept(self, new: Stored, old: Stored | None) -> None:
         patching = new.body.pop("keepsWriteOnlyFields", False)
@@ -112,9 +118,7 @@ class ScaleSets(ComputeProvider):
             check_family(self.store, fill(configuration, privateIPAddressVersion="IPv4"))
             for _ in range(new.body["sku"]["capacity"] - (old.body["sku"]["capacity"] if old else 0)):
                 allocator.next_free(int(configuration["privateIPAddressVersion"][-1]))
-        check_one_balancer_of_each_type(
-            self.store, new, "VMScaleSetCannotUseMultipleLoadBalancersOfSameType", self.links(new)
-        )
+        check_one_balancer_of_each_type(self.store, new, _TWO_BALANCERS, self.links(new))
 
     def _complete_extensions(self, new: Stored, kept_from: Stored | None) -> None:
         extensions = _extensions(new.properties["virtualMachineProfile"])
@@ -248,6 +252,9 @@ class Instances(ComputeProvider):
         new.body = deepcopy(stored.body)
         if network:
             new.properties["networkProfileConfiguration"] = network
+            for _, configuration in _configurations(network):
+                check_family(self.store, fill(configuration, privateIPAddressVersion="IPv4"))
+            check_one_balancer_of_each_type(self.store, new, _TWO_BALANCERS, self.links(new))
         if disks is not None:
             new.properties["storageProfile"]["dataDisks"] = disks
 
@@ -265,6 +272,21 @@ class Instances(ComputeProvider):
         view["name"] = f"{scale_set.name}_{stored.name}"
         view["properties"]["latestModelApplied"] = stored.hidden["model"] == _model(scale_set)
         view["properties"]["instanceView"] = instance_view(stored)
+
+    def part(self, stored: Stored, collection: str, name: str) -> Json | None:
+        if collection != "networkinterfaces":
+            return None
+        nics = stored.properties["networkProfileConfiguration"]["networkInterfaceConfigurations"]
+        found = [nic for nic in nics if nic["name"].lower() == name.lower()]
+        require(found, "NotFound", f"{stored.id} has no network interface {name}.", 404)
+        nic: Json = deepcopy(found[0])
+        nic["id"], state = f"{stored.id}/networkInterfaces/{nic['name']}", {"provisioningState": "Succeeded"}
+        nic["properties"] |= {"virtualMachine": {"id": stored.id}, **state}
+        for each in nic["properties"]["ipConfigurations"]:
+            each["id"] = f"{nic['id']}/ipConfigurations/{each['name']}"
+            address = stored.hidden["addresses"].get(each["id"].removeprefix(f"{stored.id}/"))
+            each["properties"] |= {"privateIPAddress": address, "privateIPAllocationMethod": "Dynamic", **state}
+        return nic
 
     def first_reply(self, stored: Stored, view: Json) -> Json:
         del view["properties"]["instanceView"]

@@ -171,14 +171,12 @@ class Cluster:
 
     def _route(self, nodes: list[Json]) -> None:
         config = json.loads(next(iter(self.etcd.values())).files[CLOUD_CONFIG_FILE])
-        routes = {n["metadata"]["name"]: (n["spec"]["podCIDR"], n["status"]["addresses"][0]["address"]) for n in nodes}
-        for node in (each for each in nodes if len(each["spec"]["podCIDRs"]) > 1):
-            cidr, machine = node["spec"]["podCIDRs"][1], self.guests[node["metadata"]["name"]].machine
-            routes[f"{node['metadata']['name']}____{cidr.replace(':', '').replace('/', '')}"] = (
-                cidr,
-                self._address_v6(machine),
-            )
-        for node in nodes if self.tier.set_routes(config, routes) else ():
+        routes = []
+        for node in nodes:
+            name, address = node["metadata"]["name"], node["status"]["addresses"][0]["address"]
+            for cidr in node["spec"]["podCIDRs"]:
+                routes.append((name, cidr, self._address_v6(self.guests[name].machine) if ":" in cidr else address))
+        for node in nodes if self.tier.set_routes(config, list(map(str, self._pods)), routes) else ():
             self._set(node, "NetworkUnavailable", "False", "RouteController created a route")
 
     def _address_v6(self, machine: Stored) -> str:

@@ -21,8 +21,9 @@ def act_as(pod: Json, api: Client, tell: Callable[..., None]) -> None:
         _initialise(api, node, wait_for_route=False)
     if roles.makes_routes(spec):
         routed = {n["metadata"]["name"]: n for n in nodes if "podCIDR" in n["spec"] and n["status"].get("addresses")}
-        routes = {name: (n["spec"]["podCIDR"], n["status"]["addresses"][0]["address"]) for name, n in routed.items()}
-        tell(routes=routes, config=json.loads(Path("/etc/kubernetes/azure.json").read_text()))
+        routes = [(name, n["spec"]["podCIDR"], n["status"]["addresses"][0]["address"]) for name, n in routed.items()]
+        config = json.loads(Path("/etc/kubernetes/azure.json").read_text())
+        tell(routes=routes, ranges=roles.pod_ranges(spec), config=config)
         for name, node in routed.items():
             if ("NetworkUnavailable", "False") not in {(c["type"], c["status"]) for c in node["status"]["conditions"]}:
                 api.call("PATCH", f"/api/v1/nodes/{name}/status", {"status": _unavailable(node, "False")})

@@ -161,8 +161,8 @@ class RealTier(Tier):
         match message:
             case {"serving": int() | None as port}:
                 guest.serving = port
-            case {"routes": dict(routes), "config": dict(config)}:
-                self.set_routes(config, routes)
+            case {"routes": list(routes), "ranges": list(ranges), "config": dict(config)}:
+                self.set_routes(config, ranges, routes)
             case {"number": int(number), "status": int(status), "output": str(output)}:
                 if not (done := guest.scripts.pop(number)).done():
                     done.set_result(Exit(status, output))
