@@ -1,6 +1,8 @@
 """Derived names. They are how a later pass, or release, finds what an earlier one made: never change one."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain, count
 
 from controller.engine.ids import ResourceId
 from controller.engine.ownership import short_hash
@@ -13,6 +15,7 @@ BOOTSTRAP_EXTENSION = "azurecluster-bootstrap"
 DOMAIN = "azurecluster.dev"
 TEMPLATE_LABEL = f"{DOMAIN}/template"
 POOL_LABEL = f"{DOMAIN}/pool"
+NO_SERVICES_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
 POOL_TAG = "azurecluster-pool"
 RECONCILE_ANNOTATION = f"{DOMAIN}/reconcile"
 REPLACE_ANNOTATION = f"{DOMAIN}/replace"
@@ -31,6 +34,7 @@ INSTANCES = f"{SCALE_SETS}/virtualMachines"
 EXTENSIONS = f"{VIRTUAL_MACHINES}/extensions"
 RUN_COMMANDS = f"{VIRTUAL_MACHINES}/runCommands"
 PRIVATE_ENDPOINTS = "Microsoft.Network/privateEndpoints"
+PRIVATE_LINK_SERVICES = "Microsoft.Network/privateLinkServices"
 BASTIONS = "Microsoft.Network/bastionHosts"
 APPLICATION_GATEWAYS = "Microsoft.Network/applicationGateways"
 PRIVATE_ZONES = "Microsoft.Network/privateDnsZones"
@@ -75,6 +79,11 @@ def dns_label(cluster: str, ip: ResourceId) -> str:
 
 def control_plane_machine(cluster: str, ordinal: int) -> str:
     return f"{cluster}-control-plane-{ordinal}"
+
+
+def pool_ordinals() -> Iterator[int]:
+    """For a pool's new VMs. None starts with another, as the cloud provider deletes x-10's route with x-1's."""
+    return chain(range(9), count(9000))
 
 
 def jumpbox(cluster: str) -> str:

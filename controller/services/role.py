@@ -12,6 +12,8 @@ _BESIDE_THE_KINDS = (
     "*/read",
     # To write a VM is to write its disks.
     "Microsoft.Compute/disks/write",
+    # The cloud provider makes these for Services, and they hold its load balancers.
+    f"{names.PRIVATE_LINK_SERVICES}/delete",
     # What a body can refer to, and we never make.
     "Microsoft.Network/ddosProtectionPlans/join/action",
     "Microsoft.KeyVault/vaults/deploy/action",
