@@ -16,6 +16,7 @@ from controller.clients.arm import Subscription, all_of
 from controller.clients.identities import UnusableIdentityError
 from controller.engine.ids import ResourceId
 from controller.engine.model import Kind, Snapshot
+from controller.engine.ownership import owner_of
 from controller.engine.tracker import Clock
 from controller.machines.backends import disowned, find_unclaimed
 from controller.machines.catalog import Catalog
@@ -24,6 +25,7 @@ from controller.machines.observed import Deadlines, ObservedState, Refusal, Reso
 from controller.machines.state import ClusterState, Spec
 from controller.planning import admission, fallback, preflight, reads
 from controller.planning.state import starting_state
+from controller.services.cloud_provider import PRIVATE_LINK_SERVICE
 from controller.services.key_vaults import DELETED_VAULT
 from controller.services.parts.access import principals, scopes_elsewhere
 from controller.services.role_assignments import ROLE_ASSIGNMENT
@@ -153,7 +155,15 @@ async def _with_roles_elsewhere(subscription: Subscription, cluster: Cluster, kn
         each for found in await all_of(subscription.list_in(ROLE_ASSIGNMENT, s) for s in scopes()) for each in found
     ]
     ours = principals(cluster) if listed else set()
-    relevant = (each for each in listed if each.id in known or str(each.properties.get("principalId")).lower() in ours)
+    # Another cluster's role on the nodes' security group shows that its cloud provider writes there too.
+    group = cluster.network.node_subnet(None).security_group
+    relevant = (
+        each
+        for each in listed
+        if each.id in known
+        or str(each.properties.get("principalId")).lower() in ours
+        or (group.contains(each.id) and owner_of(each))
+    )
     return await subscription.complete(cluster.built.plus(relevant), ((ROLE_ASSIGNMENT, each) for each in known))
 
 
@@ -168,5 +178,7 @@ async def observe_for_deletion(
     """It needs no valid spec: the ownership tags say what is ours."""
     cluster = cluster and await read_azure(subscription, cluster, kinds, elsewhere)
     snapshot = cluster.built if cluster else await subscription.observe(group, kinds, elsewhere, owner)
+    links = [(PRIVATE_LINK_SERVICE, each) for each in snapshot.others if each.is_a(PRIVATE_LINK_SERVICE.type)]
+    snapshot = await subscription.complete(snapshot, links)
     snapshot = disowned(owner, snapshot, find_unclaimed(owner, snapshot))
     return cluster and replace(cluster, built=snapshot), snapshot

@@ -3,9 +3,12 @@
 from typing import Any
 
 from controller.api.base import Model
+from controller.api.cluster import Cluster
 from controller.bootstrap.config import BootstrapConfig
 
 PATH = "/etc/kubernetes/azure.json"
+RULE_PREFIX = "k8s-azure-lb_"
+"""Of the security rules that it writes."""
 _BACK_OFF = {
     "cloudProviderBackoff": True,
     "cloudProviderBackoffRetries": 6,
@@ -37,7 +40,7 @@ def configuration(config: BootstrapConfig) -> dict[str, Any]:
         "routeTableName": subnet.route_table.name,
         "routeTableResourceGroup": subnet.route_table.group.name,
         "loadBalancerSku": cluster.spec.network_sku,
-        "loadBalancerName": network.node_outbound_lb.id.name if network.node_outbound_lb else cluster.name,
+        "loadBalancerName": load_balancer_names(cluster)[0],
         "useInstanceMetadata": cluster.kubernetes.use_instance_metadata,
     }
     if not config.is_control_plane:
@@ -48,6 +51,12 @@ def configuration(config: BootstrapConfig) -> dict[str, Any]:
     for limit in overrides.rate_limits:
         settings |= _numbers(limit.config) if limit.name == "defaultRateLimit" else {limit.name: _numbers(limit.config)}
     return settings
+
+
+def load_balancer_names(cluster: Cluster) -> tuple[str, str]:
+    """Where it puts public Services, and internal ones."""
+    name = cluster.network.node_outbound_lb.id.name if cluster.network.node_outbound_lb else cluster.name
+    return name, f"{name}-internal"
 
 
 def _sign_in(config: BootstrapConfig) -> dict[str, Any]:

@@ -88,7 +88,7 @@ def kubelet_flags(config: BootstrapConfig) -> dict[str, str]:
     if isinstance(machine, NodePool):
         labels |= {names.POOL_LABEL: machine.name, **machine.labels}
         if machine.ports:
-            labels["node.kubernetes.io/exclude-from-external-load-balancers"] = "true"
+            labels[names.NO_SERVICES_LABEL] = "true"
     flags = {"cloud-provider": "external", "node-labels": ",".join(f"{k}={v}" for k, v in labels.items())}
     if max_pods := config.cluster.kubernetes.max_pods or config.cluster.kubernetes.pod_addresses:
         flags["max-pods"] = str(max_pods)

@@ -1,6 +1,7 @@
 """What a cluster's cloud provider made for its Services, which goes when the cluster does."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Set
 from ipaddress import ip_network
 from typing import Any
 
@@ -8,13 +9,23 @@ from controller.api import names
 from controller.api.cluster import Cluster
 from controller.api.defaults.ranges import inside
 from controller.api.topology import Range
+from controller.bootstrap.cloud_provider import RULE_PREFIX, load_balancer_names
 from controller.engine import graph
 from controller.engine.ids import ResourceId
-from controller.engine.model import Body, Observed, Snapshot, dig
+from controller.engine.model import Body, Kind, Observed, Snapshot, dig, objects_in
 from controller.engine.ownership import owner_of
 from controller.engine.plan import Claims
 
+PRIVATE_LINK_SERVICE = Kind(
+    names.PRIVATE_LINK_SERVICES,
+    operations="private_link_services",
+    found_by="id",
+    read_only=("networkInterfaces", "privateEndpointConnections"),
+)
+"""Never written. At deletion, those that the group's inventory names are read."""
 _CLUSTER_TAG = "k8s-azure-cluster-name"
+_FRONTEND = re.compile(r"a[0-9a-f]{31}(-.+)?", re.IGNORECASE)
+"""After its Service's uid, and then perhaps a subnet or `IPv6`."""
 
 
 def leftovers(owner: str, snapshot: Snapshot, cluster: Cluster | None) -> Claims:
@@ -26,70 +37,104 @@ def leftovers(owner: str, snapshot: Snapshot, cluster: Cluster | None) -> Claims
     neighbours = (holder for each, holder in owners.items() if holder and not each.is_a(names.ROLE_ASSIGNMENTS))
     if not ours or any(other != owner and other.endswith(f"/{name}") for other in neighbours):
         return Claims()
-    tagged = [ip for ip in snapshot.of_type(names.PUBLIC_IPS) if ip.tag(_CLUSTER_TAG) == name and not owners[ip.id]]
-    addresses = {ip.id for ip in tagged}
-    balancers = {
-        lb.id
-        for lb in snapshot.of_type(names.LOAD_BALANCERS)
-        if lb.id.name.lower() in (name, f"{name}-internal") and not owners[lb.id] and _serves_only(lb, ours, addresses)
-    }
-    going = ours | balancers
-    inherited = frozenset(balancers | {ip.id for ip in tagged if _within(dig(ip.properties, "ipConfiguration"), going)})
-    borrowed = [snapshot.get(each) for each in (cluster.named - ours if cluster else ())]
-    served = {address for each in (*inherited, *ours) for address in _addresses(snapshot.resources[each])}
-    entries = {each.id: frozenset(_entries_in(each, cluster, served)) for each in borrowed if each and cluster}
+    unowned = [each for each in snapshot.resources.values() if not owners[each.id]]
+    inherited = _inherited(name, unowned, ours, cluster)
+    entries = _entries(cluster, snapshot, ours | inherited) if cluster else {}
     swept = frozenset(each for each, paths in entries.items() if paths)
     # The provider must have stopped first, and what shows that the entries are its must outlast them.
     machines = frozenset(each for each in ours if each.is_a(names.VIRTUAL_MACHINES))
-    proof = (each for each in (*inherited, *ours) if each.is_a(names.PUBLIC_IPS) or each.is_a(names.LOAD_BALANCERS))
+    proof = [each for each in (*inherited, *ours) if each.is_a(names.PUBLIC_IPS) or each.is_a(names.LOAD_BALANCERS)]
     after = dict.fromkeys(swept, machines) | (dict.fromkeys(proof, swept) if swept else {})
+    # Nothing is claimed once nothing is ours. A group of ours goes last by itself.
+    if inherited and not any(each == each.group for each in ours):
+        last = (
+            each for each in proof if each in ours and not graph.ids_in(snapshot.resources[each].writable) & inherited
+        )
+        after |= dict.fromkeys(last, swept | inherited)
     return Claims(inherited=inherited, entries=entries, after=after)
 
 
+def _inherited(
+    name: str, unowned: list[Observed], ours: set[ResourceId], cluster: Cluster | None
+) -> frozenset[ResourceId]:
+    tagged = [each for each in unowned if each.tag(_CLUSTER_TAG) == name]
+    addresses = {each.id for each in tagged if each.id.is_a(names.PUBLIC_IPS)}
+    candidates = (each for each in unowned if each.id.is_a(names.LOAD_BALANCERS))
+    balancers = {each.id for each in candidates if _is_its_balancer(each, name, ours, addresses, cluster)}
+    # The field in which each names the frontends that it is on.
+    fields = {names.PUBLIC_IPS: "ipConfiguration", names.PRIVATE_LINK_SERVICES: "loadBalancerFrontendIpConfigurations"}
+    attached = (each for each in tagged if each.kind.type in fields)
+    return frozenset(
+        balancers
+        | {each.id for each in attached if _within(dig(each.properties, fields[each.kind.type]), ours | balancers)}
+    )
+
+
+def _is_its_balancer(
+    lb: Observed, name: str, ours: set[ResourceId], addresses: set[ResourceId], cluster: Cluster | None
+) -> bool:
+    """It takes two of three signs. Names change with the spec, and members go before the load balancer can."""
+    pools, frontends = _listed(lb, "backendAddressPools"), _listed(lb, "frontendIPConfigurations")
+    members = [dig(pool, "properties", "backendIPConfigurations") for pool in pools]
+    places = [dig(each, "properties", "publicIPAddress") or dig(each, "properties", "subnet") for each in frontends]
+    given = (name, f"{name}-internal", *(load_balancer_names(cluster) if cluster else ()))
+    has_name = lb.id.name.lower() in map(str.lower, given)
+    has_pool = any(str(pool.get("name")).lower() in (name, f"{name}-ipv6") for pool in pools)
+    has_form = has_pool and bool(frontends) and all(_FRONTEND.fullmatch(str(each.get("name"))) for each in frontends)
+    # Anyone may have a frontend in a borrowed subnet, so that counts only beside the form.
+    near = ours | addresses | {subnet.id for subnet in (cluster.network.subnets if cluster and has_form else ())}
+    is_tied = bool(graph.ids_in(members)) or any(_within(place, near) for place in places if graph.ids_in(place))
+    return has_name + has_form + is_tied >= 2 and _within(members, ours)
+
+
+def _entries(cluster: Cluster, snapshot: Snapshot, going: Set[ResourceId]) -> dict[ResourceId, frozenset[str]]:
+    """In each borrowed resource."""
+    served = [address for each in going for address in _addresses(snapshot.resources[each])]
+    # Without a floating address, a Service's rule names the nodes, which are gone by the time that it is removed.
+    for subnet in cluster.network.machine_subnets:
+        users = snapshot.entries(subnet.id.parent, "subnets").get(subnet.id.name.lower(), {}).get("ipConfigurations")
+        served += subnet.ranges if _within(users, going) else ()
+    borrowed = filter(None, map(snapshot.get, cluster.named - going))
+    return {each.id: frozenset(_entries_in(each, cluster, served)) for each in borrowed}
+
+
 def _listed(observed: Observed, collection: str) -> list[Body]:
-    """Anyone may have written these, so no field in them is taken for granted."""
-    entries = dig(observed.properties, collection)
-    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+    return objects_in(dig(observed.properties, collection))
 
 
-def _addresses(observed: Observed) -> Iterator[str]:
+def _addresses(observed: Observed) -> Iterator[Range]:
     private = (dig(each, "properties", "privateIPAddress") for each in _listed(observed, "frontendIPConfigurations"))
-    yield from (each for each in (dig(observed.properties, "ipAddress"), *private) if each and isinstance(each, str))
+    return filter(None, map(_range, (dig(observed.properties, "ipAddress"), *private)))
 
 
-def _entries_in(observed: Observed, cluster: Cluster, served: set[str]) -> Iterator[str]:
+def _entries_in(observed: Observed, cluster: Cluster, served: list[Range]) -> Iterator[str]:
     """Routes to the cluster's nodes, and rules that admit traffic to nothing but its Services."""
     pods = [ip_network(cidr) for cidr in cluster.kubernetes.pod_ranges] if cluster.spec.kubernetes else []
     for route in _listed(observed, "routes"):
-        name, prefix = str(route.get("name")), _range(dig(route, "properties", "addressPrefix"))
-        if prefix and any(inside(prefix, cidr) for cidr in pods) and name.lower().startswith(f"{cluster.name}-"):
+        name = str(route.get("name"))
+        if _is_among(dig(route, "properties", "addressPrefix"), pods) and name.lower().startswith(f"{cluster.name}-"):
             yield f"routes[{name}]"
     for rule in _listed(observed, "securityRules"):
         name, properties = str(rule.get("name")), rule.get("properties")
         targets = dig(properties, "destinationAddressPrefixes") or [dig(properties, "destinationAddressPrefix")]
-        to_services = isinstance(targets, list) and all(str(target) in served for target in targets)
-        if to_services and name.startswith("k8s-azure-lb_"):
+        to_services = isinstance(targets, list) and all(_is_among(target, served) for target in targets)
+        if to_services and name.startswith(RULE_PREFIX):
             yield f"securityRules[{name}]"
 
 
+def _is_among(prefix: Any, ranges: list[Range]) -> bool:
+    found = _range(prefix)
+    return bool(found and any(inside(found, each) for each in ranges))
+
+
 def _range(prefix: Any) -> Range | None:
-    """None for a service tag, or whatever else is no CIDR."""
+    """None for a service tag, or whatever else is no address or CIDR."""
     try:
-        return ip_network(prefix) if isinstance(prefix, str) and "/" in prefix else None
+        return ip_network(prefix) if isinstance(prefix, str) else None
     except ValueError:
         return None
 
 
-def _serves_only(lb: Observed, ours: set[ResourceId], addresses: set[ResourceId]) -> bool:
-    pools = (dig(pool, "properties", "backendIPConfigurations") for pool in _listed(lb, "backendAddressPools"))
-    members = [pool for pool in pools if graph.ids_in(pool)]
-    frontends = [frontend.get("properties") for frontend in _listed(lb, "frontendIPConfigurations")]
-    places = [dig(frontend, "publicIPAddress") or dig(frontend, "subnet") for frontend in frontends]
-    # A Service may have been given an address of the user's, so members that are ours are proof as well.
-    proof = any(members) or any(_within(place, ours | addresses) for place in places if graph.ids_in(place))
-    return proof and _within(members, ours)
-
-
-def _within(value: object, allowed: set[ResourceId]) -> bool:
+def _within(value: object, allowed: Set[ResourceId]) -> bool:
     """Whether every id in the value is of, or inside, an allowed resource. Being in our group does not count."""
-    return all(allowed.intersection(list(target.lineage())[:-1]) for target in graph.ids_in(value))
+    return all(not allowed.isdisjoint(list(target.lineage())[:-1]) for target in graph.ids_in(value))

@@ -32,6 +32,8 @@ LOAD_BALANCER = Kind(
         "backendAddressPools.backendIPConfigurations",
         "backendAddressPools.loadBalancerBackendAddresses.networkInterfaceIPConfiguration",
         "inboundNatRules.backendIPConfiguration",
+        # Azure repeats a rule's pool here, and refuses a write in which the two differ.
+        "loadBalancingRules.backendAddressPools",
     ),
     kept_for="frontendIPConfigurations",
     case_sensitive=("probes.requestPath",),

@@ -111,7 +111,7 @@ class LoadBalancers(NetworkProvider):
 
 def _keep_one_pool(rule: Json) -> None:
     """A rule's pool has two fields. Only a gateway load balancer, which is not simulated, can have several."""
-    if pools := rule.pop("backendAddressPools", None):
+    if pools := list(rule.pop("backendAddressPools", ())):
         single = rule.setdefault("backendAddressPool", pools[0])
         # So spelt by Azure.
         code = "LoadBalancingRuleBackendAdressPoolAndBackendAddressPoolsCannotBeSetAtTheSameTimeWithDifferentValue"
