@@ -10,8 +10,7 @@ spec:
     version: 1.34.3
   networkSpec:
     subnets:
-      - { name: nodes, role: node }
-      - name: apps
+      - name: apps # The first subnet for nodes is the one that serves Services.
         role: node
         id: /subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/hub/providers/Microsoft.Network/virtualNetworks/hub-vnet/subnets/apps
         natGateway: {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import chain, islice
 
 from controller.api import names
 from controller.api.cluster import Cluster
@@ -69,7 +69,7 @@ class VMPool:
         # A machine whose NIC has been made goes first, so that each reconcile chooses as the last did.
         nics = (nic.id.name.removesuffix("-nic") for nic in cluster.built.of_type(names.NETWORK_INTERFACES))
         begun = sorted(n for name in nics if (n := vm.ordinal_of(cluster.name, name, spec.name)) is not None)
-        for ordinal in chain(begun, count()):
+        for ordinal in chain(begun, names.pool_ordinals()):
             new = cluster.group.resource(names.VIRTUAL_MACHINES, f"{cluster.host_prefix(spec)}-{ordinal}")
             nic = cluster.built.get(names.nic_of(new))
             usable = not nic or (nic.state != "Deleting" and template.config.subnet.id in graph.ids_in(nic.writable))

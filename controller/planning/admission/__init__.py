@@ -15,11 +15,14 @@ from controller.api.validation import parse_cluster
 from controller.engine.ownership import has_record, owner_of
 from controller.machines.catalog import Catalog
 from controller.machines.observed import ObservedState, Review
-from controller.planning.admission import public_names
+from controller.planning.admission import cloud_provider, public_names
 from controller.planning.fallback import accepted_spec
 
 Rule = Callable[[Cluster, Catalog], Iterator[Objection]]
-RULES: tuple[Rule, ...] = (public_names.reserved_words,)
+RULES: tuple[Rule, ...] = (
+    public_names.reserved_words,
+    *cloud_provider.RULES,
+)
 _POOL = re.compile(r"(?<=^spec\.nodePools\[)[0-9]+")
 
 
