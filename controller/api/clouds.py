@@ -14,6 +14,14 @@ class Cloud(NamedTuple):
     vm_domain: str
 
 
+class Hub(NamedTuple):
+    """An Azure Stack Hub's own addresses, which its machines must be told."""
+
+    arm: str
+    authority: str
+    audience: str
+
+
 CLOUDS: dict[str, Cloud] = {
     PUBLIC: Cloud("management.azure.com", "login.microsoftonline.com", "vault.azure.net", "cloudapp.azure.com"),
     "AzureChinaCloud": Cloud(

@@ -25,7 +25,7 @@ def configuration(config: BootstrapConfig) -> dict[str, Any]:
     assert subnet.route_table
     settings: dict[str, Any] = {
         "cloud": cluster.spec.azure_environment,
-        **({"resourceManagerEndpoint": config.stack_endpoint} if config.stack_endpoint else {}),
+        **({"resourceManagerEndpoint": config.hub.arm} if config.hub else {}),
         **_sign_in(config),
         "subscriptionId": cluster.spec.subscription_id,
         "resourceGroup": cluster.group.name,

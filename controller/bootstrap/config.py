@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
+from controller.api.clouds import Hub
 from controller.api.cluster import Cluster
 from controller.api.machines import ControlPlane, NodePool
 from controller.api.stored import template_hash
@@ -20,7 +21,7 @@ class BootstrapConfig:
     machine: ControlPlane | NodePool
     version: Version
     credentials: Credentials
-    stack_endpoint: str = ""
+    hub: Hub | None = None
 
     @property
     def is_control_plane(self) -> bool:

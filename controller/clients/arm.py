@@ -14,6 +14,7 @@ from azure.mgmt.compute.aio import ComputeManagementClient
 from azure.mgmt.network.aio import NetworkManagementClient
 from azure.mgmt.resource.resources.aio import ResourceManagementClient
 
+from controller.api.clouds import Hub
 from controller.clients import replies
 from controller.clients.budget import Budget
 from controller.clients.pipeline import as_arm_errors, error_in, pipeline, raw_reply, retry_after
@@ -175,7 +176,8 @@ class Subscription:
         if self.endpoints.is_stack_hub:
             sizes = await self._pages(compute.virtual_machine_sizes.list, region)
             with expecting("a list of VM sizes"):
-                return Catalog.of_stack_hub(map(replies.HubSize.checked, sizes), self.endpoints.arm)
+                hub = Hub(self.endpoints.arm, self.endpoints.authority, self.endpoints.audience)
+                return Catalog.of_stack_hub(map(replies.HubSize.checked, sizes), hub)
         skus = await self._pages(compute.resource_skus.list, filter=f"location eq '{region}'")
         with expecting("a list of VM sizes"):
             return Catalog.from_skus(map(replies.Sku.checked, skus))

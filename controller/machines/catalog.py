@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from controller.api.clouds import Hub
 from controller.engine.model import Body
 
 
@@ -38,8 +39,7 @@ class Catalog:
     fault_domains: int
     sizes: Mapping[str, Size]
     offers_any_size: bool = False
-    stack_endpoint: str = ""
-    """An Azure Stack Hub's own address, which its machines must be told."""
+    hub: Hub | None = None
 
     def size(self, name: str) -> Size | None:
         return self.sizes.get(name.lower()) or (Size.guessed(name, self.zones) if self.offers_any_size else None)
@@ -63,7 +63,7 @@ class Catalog:
         return cls(tuple(sorted(region_zones)), fault_domains, sizes)
 
     @classmethod
-    def of_stack_hub(cls, sizes: Iterable[Body], endpoint: str) -> Catalog:
+    def of_stack_hub(cls, sizes: Iterable[Body], hub: Hub) -> Catalog:
         """From its list of sizes, which tells little."""
         found = {
             each["name"].lower(): replace(
@@ -71,7 +71,7 @@ class Catalog:
             )
             for each in sizes
         }
-        return cls((), 2, found, stack_endpoint=endpoint)
+        return cls((), 2, found, hub=hub)
 
 
 def _size(can: Mapping[str, str], zones: tuple[str, ...], family: str) -> Size:
@@ -96,4 +96,4 @@ def assumed(on_stack_hub: bool) -> Catalog:
 
 ASSUMED = Catalog(("1", "2", "3"), 2, {}, offers_any_size=True)
 """For rendering offline: a region with three zones, and every size in each."""
-ASSUMED_HUB = Catalog((), 2, {}, offers_any_size=True, stack_endpoint="<the Azure Stack Hub's endpoint>")
+ASSUMED_HUB = Catalog((), 2, {}, offers_any_size=True, hub=Hub("<the Azure Stack Hub's endpoint>", "", ""))

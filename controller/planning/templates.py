@@ -16,7 +16,7 @@ from controller.machines.template import MachineTemplate
 
 
 def config_of(observed: ObservedState, group: ControlPlane | NodePool, version: Version) -> BootstrapConfig:
-    return BootstrapConfig(observed.cluster, group, version, observed.credentials, observed.catalog.stack_endpoint)
+    return BootstrapConfig(observed.cluster, group, version, observed.credentials, observed.catalog.hub)
 
 
 def template_of(
@@ -46,5 +46,4 @@ def _rolled_out(observed: ObservedState, state: ClusterState, group: ControlPlan
     # Only the Secrets that the entry in force names have been read.
     if group not in cluster.groups:
         return None
-    endpoint = observed.catalog.stack_endpoint
-    return BootstrapConfig(cluster, group, cluster.kubernetes.release, observed.credentials, endpoint)
+    return BootstrapConfig(cluster, group, cluster.kubernetes.release, observed.credentials, observed.catalog.hub)
