@@ -1133,8 +1133,8 @@ spec:
                     - ipvs
                     type: string
                   useInstanceMetadata:
-                    description: 'Whether the cloud provider asks a node''s metadata service rather than Azure''s API. Default:
-                      true.'
+                    description: 'Whether what reads azure.json asks a node''s metadata service rather than Azure''s API.
+                      cloud-node-manager always asks the first. Default: true.'
                     type: boolean
                   imageRepository:
                     description: A mirror that holds the control plane's and the built-in add-ons' images, each under its

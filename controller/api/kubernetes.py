@@ -137,7 +137,8 @@ class Kubernetes(Model):
     kube_proxy_mode: Literal["iptables", "nftables", "ipvs"] = "iptables"
     """How kube-proxy routes Services. Default: iptables."""
     use_instance_metadata: bool = True
-    """Whether the cloud provider asks a node's metadata service rather than Azure's API. Default: true."""
+    """Whether what reads azure.json asks a node's metadata service rather than Azure's API. cloud-node-manager always
+    asks the first. Default: true."""
     image_repository: ImageName | None = None
     """A mirror that holds the control plane's and the built-in add-ons' images, each under its bare name."""
     binaries_url: Url | None = None

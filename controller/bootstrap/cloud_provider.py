@@ -3,6 +3,7 @@
 from typing import Any
 
 from controller.api.base import Model
+from controller.api.clouds import STACK_HUB, Hub
 from controller.api.cluster import Cluster
 from controller.bootstrap.config import BootstrapConfig
 
@@ -51,6 +52,17 @@ def configuration(config: BootstrapConfig) -> dict[str, Any]:
     for limit in overrides.rate_limits:
         settings |= _numbers(limit.config) if limit.name == "defaultRateLimit" else {limit.name: _numbers(limit.config)}
     return settings
+
+
+def environment(hub: Hub) -> dict[str, str]:
+    """Without this it calls public Azure: it takes a Hub's metadata only if the name there is that of `cloud`."""
+    return {
+        "name": STACK_HUB,
+        "resourceManagerEndpoint": f"{hub.arm}/",
+        "activeDirectoryEndpoint": f"{hub.authority}/",
+        "serviceManagementEndpoint": hub.audience,
+        "tokenAudience": hub.audience,
+    }
 
 
 def load_balancer_names(cluster: Cluster) -> tuple[str, str]:

@@ -100,10 +100,10 @@ async def test_the_users_manifests_are_applied_in_order_and_pruned_when_dropped(
 
 
 @pytest.mark.sampled
-async def test_without_the_metadata_service_the_controller_sets_up_nodes(cluster):
+async def test_nodes_are_set_up_whatever_use_instance_metadata_says(cluster):
     await cluster.converge(kubernetes={"useInstanceMetadata": False}, **SMALL)
     workload = await cluster.workload()
-    assert not await workload.pod_of("daemonset", "cloud-node-manager")
+    assert await workload.pod_of("daemonset", "cloud-node-manager")
     assert all("/resourceGroups/demo/" in node["spec"]["providerID"] for node in (await workload.nodes()).values())
 
 

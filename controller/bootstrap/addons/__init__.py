@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from controller.api.clouds import Hub
 from controller.api.flags import bare
 from controller.api.kubernetes import Addon
 from controller.api.versions import SUPPORTED
@@ -29,11 +30,9 @@ def built_in(config: BootstrapConfig) -> dict[str, list[Object]]:
     """`config` is the control plane's, at its oldest version: no add-on may be newer than an API server."""
     kubernetes = config.cluster.kubernetes
     stated = {addon.name: addon for addon in kubernetes.addons}
-    # Without the metadata service, the cloud controller manager sets up Nodes itself.
     unneeded = {
         "ip-masq-agent": kubernetes.network_plugin == "none",
         "azure-cni": kubernetes.network_plugin != "azure",
-        "cloud-node-manager": not kubernetes.use_instance_metadata,
     }
     found = {}
     for name, complete in _ADDONS.items():
@@ -134,7 +133,8 @@ def _cloud_controller_manager(config: BootstrapConfig, objects: Objects) -> str:
         "cluster-name": config.cluster.name,
         **({"cluster-cidr": ",".join(kubernetes.pod_ranges)} if kubernetes.pod_ranges else {}),
         # kube-controller-manager hands out pod CIDRs. The route controller only wants to hear that something does.
-        "controllers": "*,-node-ipam" + (",-cloud-node" if kubernetes.use_instance_metadata else ""),
+        # Its node controller would start with no workers, so cloud-node-manager always does that job.
+        "controllers": "*,-node-ipam,-cloud-node",
         "allocate-node-cidrs": routed,
         "configure-cloud-routes": routed,
         "route-reconciliation-period": "10s",
@@ -144,7 +144,25 @@ def _cloud_controller_manager(config: BootstrapConfig, objects: Objects) -> str:
     }
     _reach_api_directly(config, objects)
     _container(objects)["args"] = [f"--{name}={literal(value)}" for name, value in flags.items()]
+    if config.hub:
+        _mount_environment(config.hub, objects)
     return f"{_CLOUD_PROVIDER}/azure-cloud-controller-manager:{SUPPORTED[config.version.minor].cloud_provider}"
+
+
+def _mount_environment(hub: Hub, objects: Objects) -> None:
+    """From a ConfigMap, so that it reaches machines that are there already."""
+    name, folder, file = "azure-environment", "/etc/azure-environment", "azurestackcloud.json"
+    content, pod, container = json.dumps(cloud_provider.environment(hub)), _pod(objects), _container(objects)
+    metadata = {"name": name, "namespace": "kube-system"}
+    objects |= _keyed([{"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {file: content}}])
+    _restart_when_changed(objects, content)
+    pod["spec"]["volumes"].append({"name": name, "configMap": {"name": name}})
+    container["volumeMounts"].append({"name": name, "mountPath": folder, "readOnly": True})
+    container["env"].append({"name": "AZURE_ENVIRONMENT_FILEPATH", "value": f"{folder}/{file}"})
+
+
+def _restart_when_changed(objects: Objects, content: str) -> None:
+    _pod(objects)["metadata"]["annotations"] = {"azurecluster.dev/config": hashlib.sha256(content.encode()).hexdigest()}
 
 
 def _cloud_node_manager(config: BootstrapConfig, objects: Objects) -> str:
@@ -164,13 +182,15 @@ def _ip_masq_agent(config: BootstrapConfig, objects: Objects) -> str:
     # Azure's metadata service answers only a machine's own address.
     rules = json.dumps({"nonMasqueradeCIDRs": inside, "masqLinkLocal": True})
     _first(objects, "ConfigMap")["data"] = {"ip-masq-agent": rules}
-    _pod(objects)["metadata"]["annotations"] = {"azurecluster.dev/config": hashlib.sha256(rules.encode()).hexdigest()}
+    _restart_when_changed(objects, rules)
     return "registry.k8s.io/networking/ip-masq-agent:v2.9.3"
 
 
 def _azure_cni(config: BootstrapConfig, objects: Objects) -> str:
     _pod(objects)["spec"]["containers"][0]["image"] = pause_image(config)
-    return "mcr.microsoft.com/containernetworking/cni-dropgz:v0.0.4"
+    # A mirror holds only what its owner has copied, and a node without this image is never ready.
+    image = "cni-dropgz:v0.0.4" if config.cluster.kubernetes.image_repository else "azure-cni:v1.6.21"
+    return f"mcr.microsoft.com/containernetworking/{image}"
 
 
 _ADDONS: dict[str, Callable[[BootstrapConfig, Objects], str]] = {

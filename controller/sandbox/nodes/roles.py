@@ -17,6 +17,7 @@ def _flag(pod: PodSpec, name: str) -> str:
 
 
 def is_node_manager(pod: PodSpec) -> bool:
+    """Only this sets up Nodes: Azure's controller manager starts its node controller with no workers."""
     return any(word.removesuffix(".exe").endswith("cloud-node-manager") for word in _words(pod))
 
 
@@ -26,10 +27,6 @@ def runs_on(pod: PodSpec, system: str) -> bool:
 
 def is_cloud_controller(pod: PodSpec) -> bool:
     return "cloud-controller-manager" in _words(pod)
-
-
-def sets_up_every_node(pod: PodSpec) -> bool:
-    return is_cloud_controller(pod) and "-cloud-node" not in _flag(pod, "controllers").split(",")
 
 
 def waits_for_routes(pod: PodSpec) -> bool:

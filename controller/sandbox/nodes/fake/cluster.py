@@ -148,7 +148,7 @@ class Cluster:
                 continue
             guest.silent_since = None
             system = node["metadata"]["labels"]["kubernetes.io/os"]
-            own = [pod for pod in pods if roles.runs_on(pod, system) or roles.is_cloud_controller(pod)]
+            own = [pod for pod in pods if roles.runs_on(pod, system)]
             if roles.UNINITIALISED in node["spec"]["taints"]:
                 self._initialise(guest, node, place, own)
             bridged = "/etc/azurecluster/bridge.conflist" in guest.files and "podCIDR" in node["spec"]
@@ -162,7 +162,7 @@ class Cluster:
             )
 
     def _initialise(self, guest: Guest, node: Json, place: Place, pods: list[Json]) -> None:
-        if any(roles.is_node_manager(pod) or roles.sets_up_every_node(pod) for pod in pods):
+        if any(map(roles.is_node_manager, pods)):
             node["spec"]["taints"].remove(roles.UNINITIALISED)
             node["spec"]["providerID"] = provider_id(guest.machine)
             node["status"]["addresses"] = [{"type": "InternalIP", "address": place.address}]

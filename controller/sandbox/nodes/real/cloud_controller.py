@@ -17,8 +17,6 @@ def act_as(pod: Json, api: Client, tell: Callable[..., None]) -> None:
         _initialise(api, api.call("GET", f"/api/v1/nodes/{spec['nodeName']}"), roles.waits_for_routes(spec))
         return
     nodes = api.call("GET", "/api/v1/nodes")["items"]
-    for node in nodes if roles.sets_up_every_node(spec) else ():
-        _initialise(api, node, wait_for_route=False)
     if roles.makes_routes(spec):
         routed = {n["metadata"]["name"]: n for n in nodes if "podCIDR" in n["spec"] and n["status"].get("addresses")}
         routes = [(name, n["spec"]["podCIDR"], n["status"]["addresses"][0]["address"]) for name, n in routed.items()]
