@@ -17,6 +17,8 @@ _BESIDE_THE_KINDS = (
     "Microsoft.Compute/disks/write",
     # For the record on a borrowed VNet, which is not written whole.
     TAGS_RIGHT,
+    # The cloud provider makes these for Services, and they hold its load balancers.
+    f"{names.PRIVATE_LINK_SERVICES}/delete",
     # What a body can refer to, and we never make.
     "Microsoft.Network/ddosProtectionPlans/join/action",
     "Microsoft.KeyVault/vaults/deploy/action",

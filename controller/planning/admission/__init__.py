@@ -14,7 +14,7 @@ from controller.api.problems import InvalidInputError, Objection
 from controller.api.validation import parse_cluster
 from controller.machines.catalog import Catalog
 from controller.machines.observed import ObservedState, Review
-from controller.planning.admission import addresses, bodies, public_names, raw_flags
+from controller.planning.admission import addresses, bodies, cloud_provider, public_names, raw_flags
 from controller.planning.fallback import accepted_spec
 
 Rule = Callable[[Cluster, Catalog], Iterator[Objection]]
@@ -24,6 +24,7 @@ RULES: tuple[Rule, ...] = (
     raw_flags.beyond_azure,
     bodies.own_tags,
     bodies.unwritable,
+    *cloud_provider.RULES,
 )
 _POOL = re.compile(r"(?<=^spec\.nodePools\[)[0-9]+")
 
