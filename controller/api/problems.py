@@ -33,6 +33,8 @@ class Objection(Fault):
 
     is_certain: bool = False
     """Azure or kubeadm is sure to refuse it, so no cluster runs with it, and `validate` may refuse it too."""
+    is_advice: bool = False
+    """It may well work, so it is only ever a warning."""
 
 
 class InvalidInputError(Exception):

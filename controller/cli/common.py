@@ -86,7 +86,8 @@ def review_offline(clusters: list[Cluster]) -> None:
             if objection.is_certain:
                 errors.append(f"AzureCluster/{cluster.name}: {objection}")
             else:
-                complain(f"AzureCluster/{cluster.name}: warning: {objection} (a new cluster is refused for this)")
+                outlook = "" if objection.is_advice else " (a new cluster is refused for this)"
+                complain(f"AzureCluster/{cluster.name}: warning: {objection}{outlook}")
     if errors:
         raise CommandError("\n".join(errors))
 
