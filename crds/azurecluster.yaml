@@ -2662,7 +2662,8 @@ spec:
                 description: A small VM with a public address, in a subnet of its own, from which to reach a private cluster.
                 properties:
                   vmSize:
-                    description: 'The VM size. Default: Standard_B2s.'
+                    description: 'The VM size. Default: Standard_B2als_v2, or a like size where the region lacks it. On Azure
+                      Stack Hub, Standard_B2s. A jumpbox that exists keeps its own.'
                     maxLength: 64
                     pattern: ^[A-Za-z]+_[A-Za-z0-9_-]+$
                     type: string

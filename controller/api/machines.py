@@ -247,8 +247,9 @@ class NodePool(Machine):
 
 
 class Jumpbox(Model):
-    vm_size: VmSize = "Standard_B2s"
-    """The VM size. Default: Standard_B2s."""
+    vm_size: VmSize | None = None
+    """The VM size. Default: Standard_B2als_v2, or a like size where the region lacks it. On Azure Stack Hub,
+    Standard_B2s. A jumpbox that exists keeps its own."""
     os_disk_size_gb: int = Field(default=30, ge=30, le=4095)
     """Size of its disk in GiB. A change to the machine makes it anew. Default: 30."""
     allowed_cidrs: list[Cidr] = Field(default=[], max_length=100)

@@ -197,9 +197,9 @@ def kubernetes_settings(kubernetes: Kubernetes, machine: ControlPlane | NodePool
     return _non_default(kubernetes, fields)
 
 
-def jumpbox_hash(spec: ClusterSpec) -> str:
+def jumpbox_hash(spec: ClusterSpec, default_size: str = JUMPBOX["vmSize"]) -> str:
     """The jumpbox's template tag."""
-    jumpbox, ssh = JUMPBOX | _stated(spec.jumpbox), SSH | _stated(spec.ssh)
+    jumpbox, ssh = JUMPBOX | {"vmSize": default_size} | _stated(spec.jumpbox), SSH | _stated(spec.ssh)
     inputs = (jumpbox["vmSize"], jumpbox["osDiskSizeGB"], ssh["adminUsername"], *sorted(ssh["publicKeys"]))
     return short_hash(" ".join(map(str, inputs)))
 

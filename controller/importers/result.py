@@ -13,6 +13,8 @@ from controller.api.problems import Fault, InvalidInputError
 from controller.api.validation import parse_cluster
 from controller.api.versions import SUPPORTED, USUAL
 from controller.importers.source import Source
+from controller.machines.catalog import ASSUMED
+from controller.planning.admission.sizes import retired
 
 Json = dict[str, Any]
 NO_GUID = "00000000-0000-0000-0000-000000000000"
@@ -43,6 +45,7 @@ class Imported:
             if not (match and _remove(cluster["spec"], match[0])):
                 raise InvalidInputError(Fault(f"imported as {each.path}", each.message) for each in faults)
             self.notices.append(Fault(f"spec.{match[0]}", f"left out: {fault.message}"))
+        self.notices += retired(parse_cluster(cluster), ASSUMED)
         self.manifests.append(cluster | {"spec": tidied(cluster["spec"])})
 
     def as_yaml(self) -> str:

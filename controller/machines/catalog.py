@@ -2,34 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from controller.engine.model import Body
-
-
-@dataclass(frozen=True, slots=True)
-class Size:
-    zones: tuple[str, ...]
-    premium_disks: bool
-    second_generation: bool
-    arm: bool
-    accelerated_networking: bool
-    data_disks: int = 64
-    ephemeral_gb: float = 4095
-    """The largest OS disk that fits on the host."""
-    cores: int = 0
-    family: str = ""
-
-    @classmethod
-    def guessed(cls, name: str, zones: tuple[str, ...]) -> Size:
-        """From Azure's naming rules, for where there is no catalog to ask."""
-        parts = re.match(r"[a-z]+_([a-z]+)([0-9]+)(?:-[0-9]+)?([a-z]*)(?:.*_v([0-9]+))?", name.lower())
-        series, cores, features, version = parts.groups("1") if parts else ("", "0", "", "1")
-        premium, modern = "s" in features or series in ("ds", "gs"), int(version) >= 4
-        accelerated = series not in ("a", "b") and (modern or (int(version) > 1 and int(cores) > 2))
-        return cls(zones, premium, premium or int(version) >= 5, "p" in features, accelerated)
+from controller.machines.sizes import Size
 
 
 @dataclass(frozen=True)
@@ -59,7 +36,7 @@ class Catalog:
             restrictions = sku.get("restrictions") or ()
             if not any(restriction["type"] == "Location" for restriction in restrictions):
                 barred = {zone for item in restrictions for zone in item["restrictionInfo"].get("zones") or ()}
-                sizes[sku["name"].lower()] = _size(can, tuple(sorted(zones - barred)), sku.get("family", ""))
+                sizes[sku["name"].lower()] = Size.of(sku["name"], sku.get("family") or "", zones - barred, can)
         return cls(tuple(sorted(region_zones)), fault_domains, sizes)
 
     @classmethod
@@ -72,22 +49,6 @@ class Catalog:
             for each in sizes
         }
         return cls((), 2, found, stack_endpoint=endpoint)
-
-
-def _size(can: Mapping[str, str], zones: tuple[str, ...], family: str) -> Size:
-    units = {"CachedDiskBytes": 2**30, "MaxResourceVolumeMB": 1024, "NvmeDiskSizeInMiB": 1024}
-    local = max(int(can.get(name, 0)) / unit for name, unit in units.items())
-    return Size(
-        zones,
-        premium_disks=can.get("PremiumIO") == "True",
-        second_generation="V2" in can.get("HyperVGenerations", ""),
-        arm=can.get("CpuArchitectureType") == "Arm64",
-        accelerated_networking=can.get("AcceleratedNetworkingEnabled") == "True",
-        data_disks=int(can.get("MaxDataDiskCount", 64)),
-        ephemeral_gb=local if can.get("EphemeralOSDiskSupported") == "True" else 0,
-        cores=int(can.get("vCPUs", 0)),
-        family=family,
-    )
 
 
 def assumed(on_stack_hub: bool) -> Catalog:

@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from controller.api import names
+from controller.api.checks.machines import machine_groups
+from controller.api.cluster import Cluster
+from controller.api.machines import NodePool
+from controller.api.problems import Fault
 from controller.engine.model import Body, Observed, Snapshot, dig
+from controller.engine.ownership import owner_of
 from controller.engine.plan import Action, Plan, Step
 from controller.machines.catalog import Catalog
+from controller.machines.jumpbox import jumpbox_size
+from controller.machines.sizes import Size, SizeName
 
 _REGIONAL, _SPOT = "cores", "lowPriorityCores"
+_MOST_SUGGESTED = 3
 
 
 @dataclass(frozen=True)
 class Quota:
     used: Counter[str]
     limits: Mapping[str, int]
+    """Both by the limit's name in lower case."""
 
     @classmethod
     def from_usages(cls, usages: Iterable[Body]) -> Quota:
@@ -27,18 +37,33 @@ class Quota:
             {n: each["limit"] for n, each in by_name.items()},
         )
 
+    def room(self, name: str) -> float:
+        return self.limits.get(name.lower(), math.inf) - self.used[name.lower()]
+
+
+@dataclass(frozen=True)
+class Shortfall(Fault):
+    blocks_build: bool = True
+    """Otherwise the cluster fits, and a rolling update does not."""
+
 
 def cores_in(resource: Observed, catalog: Catalog) -> Counter[str]:
     """By each limit that they count against."""
     if resource.kind.type not in (names.VIRTUAL_MACHINES, names.SCALE_SETS):
         return Counter()
-    profile, sku = (
-        resource.properties.get("virtualMachineProfile") or resource.properties,
-        resource.body.get("sku") or {},
-    )
-    size = catalog.size(sku.get("name") or dig(profile, "hardwareProfile", "vmSize") or "")
-    limits = [_SPOT] if profile.get("priority") == "Spot" else [size.family, _REGIONAL] if size else []
-    return Counter(dict.fromkeys(limits, size.cores * (sku.get("capacity", 1) or 0) if size else 0))
+    profile = resource.properties.get("virtualMachineProfile") or resource.properties
+    machines = (resource.body.get("sku") or {}).get("capacity", 1) or 0
+    return _counted(_size_in(resource.body, catalog), machines, profile.get("priority") == "Spot")
+
+
+def _size_in(body: Body, catalog: Catalog) -> Size | None:
+    return catalog.size(dig(body, "sku", "name") or dig(body, "properties", "hardwareProfile", "vmSize") or "")
+
+
+def _counted(size: Size | None, machines: int, spot: bool) -> Counter[str]:
+    if not size:
+        return Counter()
+    return Counter(dict.fromkeys([_SPOT] if spot else [size.family, _REGIONAL], size.cores * machines))
 
 
 def added_by(step: Step, snapshot: Snapshot, catalog: Catalog) -> Counter[str]:
@@ -58,29 +83,100 @@ def added_by(step: Step, snapshot: Snapshot, catalog: Catalog) -> Counter[str]:
 
 def within(quota: Quota, plan: Plan, snapshot: Snapshot, catalog: Catalog) -> Plan:
     """In the plan's order, which has the control plane first."""
-    used, steps = Counter(quota.used), []
+    left, steps = Quota(Counter(quota.used), quota.limits), []
     for step in plan:
         need = added_by(step, snapshot, catalog)
-        over = [
-            name for name, cores in need.items() if used[name.lower()] + cores > quota.limits.get(name.lower(), 2**31)
-        ]
-        if not over:
-            used.update({name.lower(): cores for name, cores in need.items()})
+        if not (over := [name for name, cores in need.items() if cores > left.room(name)]):
+            left.used.update({name.lower(): cores for name, cores in need.items()})
             steps.append(step)
             continue
-        name = over[0]
-        what = {_REGIONAL: "regional", _SPOT: "spot"}.get(name, name)
-        detail = (
-            f"needs {need[name]} more {what} cores, "
-            f"and {used[name.lower()]} of the limit of {quota.limits[name.lower()]} are in use"
-        )
-        steps.append(
-            Step(
-                Action.CONFLICT,
-                step.kind,
-                step.id,
-                reason="QuotaExceeded",
-                detail=f"{detail}; raise the quota, or ask for less",
-            )
-        )
+        before = snapshot.get(step.id)
+        body = {**(before.body if before else {}), **(step.body or {})}
+        size = _size_in(body, catalog) or (before and _size_in(before.body, catalog))
+        assert size
+        place = _Place(str(step.id).split("/")[2], body["location"], left, catalog)
+        detail = ". It also ".join(place.explain(name, need[name], size) for name in over)
+        steps.append(Step(Action.CONFLICT, step.kind, step.id, reason="QuotaExceeded", detail=detail))
     return tuple(steps)
+
+
+def shortfalls(cluster: Cluster, catalog: Catalog, quota: Quota) -> list[Shortfall]:
+    """Each limit that is too low for the whole cluster, or for its upgrade. The cores that it has count as its own."""
+    ours = (each for each in cluster.built.resources.values() if owner_of(each) == cluster.owner)
+    held = sum((cores_in(each, catalog) for each in ours), Counter[str]())
+    groups, found = list(_groups(cluster, catalog)), []
+    place = _Place(cluster.spec.subscription_id, cluster.spec.region, quota, catalog)
+    for name in dict.fromkeys(name for group in groups for name in group.cores):
+        counting = [group for group in groups if name in group.cores]
+        need = sum(group.cores[name] for group in counting) - held[name]
+        # The pools are upgraded together, once the control plane has been.
+        pools = sum(group.surge[name] for group in counting if group.is_pool)
+        surge = max(pools, *(group.surge[name] for group in counting))
+        if need + surge > max(quota.room(name), 0):
+            largest = max(counting, key=lambda group: group.cores[name])
+            path = "spec.location" if name in (_REGIONAL, _SPOT) else f"{largest.path}.vmSize"
+            message = place.explain(name, need + surge, largest.size, min(surge, need + surge))
+            found.append(Shortfall(path, message, blocks_build=need > max(quota.room(name), 0)))
+    return found
+
+
+@dataclass(frozen=True)
+class _Group:
+    path: str
+    size: Size
+    cores: Counter[str]
+    surge: Counter[str] = field(default_factory=Counter)
+    is_pool: bool = False
+
+
+def _groups(cluster: Cluster, catalog: Catalog) -> Iterator[_Group]:
+    for path, group in machine_groups(cluster):
+        count, surge, spot = group.count, 1, False
+        if isinstance(group, NodePool):
+            count, spot = group.first_count, bool(group.spot)
+            surge = min(group.rollout.max_surge, count)
+        if size := catalog.size(group.vm_size):
+            yield _Group(
+                path, size, _counted(size, count, spot), _counted(size, surge, spot), isinstance(group, NodePool)
+            )
+    if cluster.spec.jumpbox and (size := catalog.size(jumpbox_size(cluster, catalog))):
+        yield _Group("spec.jumpbox", size, _counted(size, 1, spot=False))
+
+
+@dataclass(frozen=True)
+class _Place:
+    subscription: str
+    region: str
+    quota: Quota
+    catalog: Catalog
+
+    def explain(self, name: str, cores: int, size: Size, surge: int = 0) -> str:
+        used, limit = self.quota.used[name.lower()], self.quota.limits[name.lower()]
+        what = {_REGIONAL: "regional", _SPOT: "spot"}.get(name, name)
+        rolling = f" ({surge} of them for rolling updates)" if surge else ""
+        scope = f"/subscriptions/{self.subscription}/providers/Microsoft.Compute/locations/{self.region}"
+        command = (
+            f"az quota update --resource-name {name} --scope {scope} --limit-object value={used + cores} "
+            f"--resource-type {'lowPriority' if name == _SPOT else 'dedicated'}"
+        )
+        others = self._with_room(size, cores) if name == size.family else []
+        instead = f"use a family with room, such as {', '.join(others)}" if others else "ask for less"
+        is_final = name == size.family and size.is_retired
+        more = "as Azure raises no quota for a retired series" if is_final else f"or raise it: {command}"
+        shortage = f"needs {cores} more {what} cores{rolling}, and {used} of the limit of {limit} are in use"
+        return f"{shortage}; {instead}, {more}"
+
+    def _with_room(self, wanted: Size, cores: int) -> list[str]:
+        """For each such family, its size that is most like the one wanted."""
+        series = SizeName.parse(wanted.name).series
+
+        def distance(size: Size) -> tuple[object, ...]:
+            is_other = SizeName.parse(size.name).series != series
+            return is_other, abs(size.memory_gb - wanted.memory_gb), not size.premium_disks, size.name
+
+        alike = (s for s in self.catalog.sizes.values() if (s.cores, s.arm) == (wanted.cores, wanted.arm))
+        nearest: dict[str, str] = {}
+        for size in sorted(alike, key=distance):
+            if cores <= self.quota.room(size.family) < math.inf and not size.is_retired:
+                nearest.setdefault(size.family, f"{size.family} ({size.name})")
+        return list(nearest.values())[:_MOST_SUGGESTED]

@@ -8,7 +8,8 @@ from controller.api import stored
 from controller.api.machines import ControlPlane, NodePool
 from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.credentials import Token
-from controller.machines.catalog import Catalog, Size
+from controller.machines.catalog import Catalog
+from controller.machines.sizes import Size
 from controller.machines.tags import as_tag
 
 

@@ -16,6 +16,7 @@ from controller.engine.errors import Problem
 from controller.engine.ids import ResourceId
 from controller.machines.backends.base import Backend
 from controller.machines.desired import DesiredGroup, DesiredJumpbox, DesiredMachines
+from controller.machines.jumpbox import jumpbox_hash
 from controller.machines.machine import Machine
 from controller.machines.node import Node
 from controller.machines.observed import ObservedState
@@ -234,8 +235,9 @@ def _plan_pool(observed: ObservedState, pool: _PoolInputs, pools: list[_PoolInpu
 
 
 def _jumpbox(observed: ObservedState, frozen: bool) -> tuple[DesiredJumpbox | None, GroupPlan]:
-    spec, machine = observed.cluster.spec, observed.inventory.jumpbox
-    template_hash = stored.jumpbox_hash(spec) if spec.jumpbox else None
+    cluster, machine = observed.cluster, observed.inventory.jumpbox
+    made_from = machine.template_hash if machine else None
+    template_hash = jumpbox_hash(cluster, observed.catalog, made_from) if cluster.spec.jumpbox else None
     if frozen:
         return DesiredJumpbox({}, frozen=True) if machine else None, GroupPlan()
     if machine and (not template_hash or machine.template_hash not in (None, template_hash)):

@@ -17,11 +17,13 @@ from controller.engine.model import dig
 from controller.engine.plan import why_immutable
 from controller.engine.words import join_truncated
 from controller.machines.backends.uniform import ScaleSetPool
-from controller.machines.catalog import Catalog, Size
+from controller.machines.catalog import Catalog
 from controller.machines.desired import DesiredGroup, DesiredMachines
+from controller.machines.jumpbox import jumpbox_size
 from controller.machines.machine import Machine
 from controller.machines.observed import ObservedState
 from controller.machines.plan import GroupPlan
+from controller.machines.sizes import RETIRED, Size, SizeName
 from controller.machines.state import ClusterState, Spec
 from controller.machines.template import MachineTemplate
 from controller.planning.control_plane.membership import may_be_member
@@ -143,12 +145,13 @@ def _check_stores(observed: ObservedState) -> None:
 
 def unavailable(cluster: Cluster, catalog: Catalog) -> Iterator[Fault]:
     """Sizes and zones that the region lacks. One that is already running is not held against the cluster."""
-    snapshot, region, jumpbox = cluster.built, cluster.spec.region, cluster.spec.jumpbox
+    snapshot, region = cluster.built, cluster.spec.region
     sizes = [dig(vm.properties, "hardwareProfile", "vmSize") for vm in snapshot.of_type(names.VIRTUAL_MACHINES)]
     sizes += [dig(scale_set.body, "sku", "name") for scale_set in snapshot.of_type(names.SCALE_SETS)]
     running = {str(size).lower() for size in sizes}
-    if jumpbox and catalog.sizes and not (catalog.size(jumpbox.vm_size) or jumpbox.vm_size.lower() in running):
-        yield Fault("spec.jumpbox.vmSize", f"{jumpbox.vm_size} is not offered in {region}; choose another size")
+    jumpbox = cluster.spec.jumpbox and jumpbox_size(cluster, catalog)
+    if jumpbox and catalog.sizes and not (catalog.size(jumpbox) or jumpbox.lower() in running):
+        yield _not_offered("spec.jumpbox", jumpbox, region)
     for path, machine in machine_groups(cluster):
         size = catalog.size(machine.vm_size)
         yield from _beyond(size, machine, path) if size else ()
@@ -163,12 +166,17 @@ def unavailable(cluster: Cluster, catalog: Catalog) -> Iterator[Fault]:
             yield Fault("spec.location", f"Azure offers this subscription no VM size in {region}; check its spelling")
             return
         if not size:
-            yield Fault(f"{path}.vmSize", f"{machine.vm_size} is not offered in {region}; choose another size")
+            yield _not_offered(path, machine.vm_size, region)
         elif missing := sorted(set(machine.zones or ()) - set(size.zones)):
             offered = f"it has {', '.join(size.zones) or 'no zones'} there"
             yield Fault(
                 f"{path}.zones", f"{machine.vm_size} is not offered in zone {missing[0]} of {region}; {offered}"
             )
+
+
+def _not_offered(path: str, size: str, region: str) -> Fault:
+    why = f", as it {RETIRED}" if SizeName.parse(size).is_retired else ""
+    return Fault(f"{path}.vmSize", f"{size} is not offered in {region}{why}; choose another size")
 
 
 def _beyond(size: Size, machine: ControlPlane | NodePool, path: str) -> Iterator[Fault]:
@@ -183,9 +191,8 @@ def _beyond(size: Size, machine: ControlPlane | NodePool, path: str) -> Iterator
         yield Fault(f"{path}.dataDisks", f"{name} takes {size.data_disks} data disks, and these are {len(disks) - 1}")
     if machine.accelerated_networking and not size.accelerated_networking:
         yield Fault(f"{path}.acceleratedNetworking", f"{name} does not have it")
-    if machine.os_disk.diff_disk_settings and machine.os_disk.disk_size_gb > size.ephemeral_gb:
-        yield Fault(
-            f"{path}.osDisk.diskSizeGB", f"{name} has room for an ephemeral disk of {size.ephemeral_gb:.0f} GiB"
-        )
+    room = max(size.ephemeral_gb.values(), default=0)
+    if machine.os_disk.diff_disk_settings and machine.os_disk.disk_size_gb > room:
+        yield Fault(f"{path}.osDisk.diskSizeGB", f"{name} has room for an ephemeral disk of {room:.0f} GiB")
     if machine.is_windows and size.arm:
         yield Fault(f"{path}.vmSize", f"{name} has an Arm processor, and Windows nodes need x64")

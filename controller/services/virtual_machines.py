@@ -6,8 +6,9 @@ from dataclasses import replace
 from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import ABSENT, Initially, Kind, Resource
-from controller.machines.catalog import Size
 from controller.machines.desired import DesiredMachines
+from controller.machines.jumpbox import jumpbox_size
+from controller.machines.sizes import Size
 from controller.services.parts.access import ASSIGNED, identity
 from controller.services.parts.profiles import dependencies, os_profile, pricing, ssh_access
 from controller.services.parts.storage import default_image, purchase_plan, storage_profile
@@ -59,12 +60,13 @@ def _jumpbox(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
             "diskSizeGB": spec.os_disk_size_gb,
             "managedDisk": {"storageAccountType": "Standard_LRS" if on_hub else "StandardSSD_LRS"},
         }
-        size = desired.catalog.size(spec.vm_size) or Size.guessed(spec.vm_size, ())
+        size_name = jumpbox_size(cluster, desired.catalog)
+        size = desired.catalog.size(size_name) or Size.guessed(size_name, ())
         image = default_image(replace(size, second_generation=False) if on_hub else size).model_dump(
             exclude={"third_party_image"}
         )
         properties = {
-            "hardwareProfile": Initially({"vmSize": spec.vm_size}),
+            "hardwareProfile": Initially({"vmSize": size_name}),
             "storageProfile": Initially({"imageReference": image, "osDisk": disk | disk_size}),
             "osProfile": Initially({"computerName": vm.name, **ssh_access(cluster, desired.credentials.ssh_key)}),
             "networkProfile": {"networkInterfaces": [names.nic_of(vm).reference()]},

@@ -10,7 +10,7 @@ spec:
     version: 1.34.3
   controlPlane:
     count: 3
-    vmSize: Standard_D2_v3
+    vmSize: Standard_D2s_v5
   nodePools:
     - name: workers
-      vmSize: Standard_D2_v3
+      vmSize: Standard_D2s_v5

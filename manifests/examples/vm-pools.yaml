@@ -1,4 +1,4 @@
-# Pools of single VMs. An older size such as this one gets a first-generation image and standard disks by itself.
+# Pools of single VMs. A size without premium storage, such as this one, gets standard disks by itself.
 apiVersion: infrastructure.azurecluster.dev/v1beta1
 kind: AzureCluster
 metadata:
@@ -9,11 +9,11 @@ spec:
   kubernetes:
     version: 1.34.3
   controlPlane:
-    vmSize: Standard_D2_v3
+    vmSize: Standard_D2_v5
   nodePools:
     - name: racks
       count: 2
-      vmSize: Standard_D2_v3
+      vmSize: Standard_D2_v5
       availabilityProfile: AvailabilitySet
       dataDisks:
         - { nameSuffix: scratch, diskSizeGB: 64 }

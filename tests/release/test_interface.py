@@ -9,7 +9,11 @@ from tests.release import interface
 from tests.release.fixtures import RELEASES, read
 
 EXAMPLES = [(release, name) for release in RELEASES for name in read(release, "examples")]
-CORRECTED = {"windows": {'"k8s-c538324f"': '"windows-c538324f"'}}
+CORRECTED = {
+    "windows": {'"k8s-c538324f"': '"windows-c538324f"'},
+    # The jumpbox's size, and the tag that is a hash of it.
+    "private": {'"Standard_B2als_v2"': '"Standard_B2s"', '"i6tkrisl"': '"jx6f44xz"'},
+}
 """What a new cluster gets, as Azure refuses what the release asked for. One that has the old value keeps it."""
 
 

@@ -15,11 +15,14 @@ from controller.api.validation import parse_cluster
 from controller.engine.ownership import has_record, owner_of
 from controller.machines.catalog import Catalog
 from controller.machines.observed import ObservedState, Review
-from controller.planning.admission import public_names
+from controller.planning.admission import public_names, sizes
 from controller.planning.fallback import accepted_spec
 
 Rule = Callable[[Cluster, Catalog], Iterator[Objection]]
-RULES: tuple[Rule, ...] = (public_names.reserved_words,)
+RULES: tuple[Rule, ...] = (
+    public_names.reserved_words,
+    sizes.retired,
+)
 _POOL = re.compile(r"(?<=^spec\.nodePools\[)[0-9]+")
 
 
@@ -33,7 +36,7 @@ def review(observed: ObservedState) -> Review:
         return Review()
     before = _in_force_until_now(observed)
     known = {_identity(each, before) for each in objections(before, observed.catalog)} if before else set()
-    refused = tuple(each for each in found if _identity(each, observed.cluster) not in known)
+    refused = tuple(each for each in found if not each.is_advice and _identity(each, observed.cluster) not in known)
     return Review(refused, tuple(each for each in found if each not in refused))
 
 

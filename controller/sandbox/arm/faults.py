@@ -66,7 +66,18 @@ class HoldOperation(Fault):
 class Quota(Fault):
     kind: Literal["quota"] = "quota"
     cores: int | None = None
+    """In each region. It also stands in for each of the limits below that is not given."""
+    families: dict[str, int] = {}
+    """By the name that Azure gives each, such as StandardDdsv6Family."""
+    other_families: int | None = None
+    spot_cores: int | None = None
     public_ips: int | None = Field(default=None, alias="publicIPs")
+
+
+class RetiredSizes(Fault):
+    """A subscription made since July 2026, which cannot use the series whose retirement is announced."""
+
+    kind: Literal["retiredSizes"] = "retiredSizes"
 
 
 class Policy(Fault):
@@ -210,7 +221,8 @@ class ClientAddress(Fault):
 _OfRequests = FailRequest | Throttle | FailOperation | HoldOperation | Quota | Policy | ForeignWriter | Reshape | Paging
 _OfSubscriptions = Role | Unregistered | ClosedRegion | AllowedRegions | NewestVersion | ReservedTags | Adfs
 _OfMachines = BrokenImage | BrokenExtension | StuckRunCommand | NodeDown | WorkloadRefusal | ClientAddress
-AnyFault = _OfRequests | StaleList | Hang | _OfSubscriptions | _OfMachines
+_OfCompute = RetiredSizes
+AnyFault = _OfRequests | StaleList | Hang | _OfSubscriptions | _OfMachines | _OfCompute
 PARSER: TypeAdapter[AnyFault] = TypeAdapter(Annotated[AnyFault, Field(discriminator="kind")])
 F = TypeVar("F", bound=Fault)
 

@@ -11,10 +11,10 @@ from urllib.parse import urlencode
 
 from controller.sandbox.arm import subscriptions, tags
 from controller.sandbox.arm.cloud import Cloud
-from controller.sandbox.arm.faults import Paging, Role
-from controller.sandbox.arm.providers.compute import usages
+from controller.sandbox.arm.cores import usages
+from controller.sandbox.arm.faults import Paging, RetiredSizes, Role
 from controller.sandbox.arm.providers.vaults import Vaults
-from controller.sandbox.arm.regions import SIZES, resource_skus
+from controller.sandbox.arm.sizes import SIZES, resource_skus
 from controller.sandbox.arm.wire import GROUPS, Json, RefusalError, Reply, name_of, parent_of, require, top_of, type_of
 
 _PAGE_SIZE = 100
@@ -44,7 +44,8 @@ def route(cloud: Cloud, request: Request) -> Reply:
     if at("GET", rf"{_SUBSCRIPTION}/providers/Microsoft.Compute/skus"):
         region = re.fullmatch(r"location eq '(.*)'", request.query.get("$filter", ""))
         require(region, "NotSimulated", "SKUs are simulated for one location at a time.", 501)
-        return Reply(200, {"value": list(resource_skus(region[1].lower() if region else ""))})
+        is_new = bool(cloud.faults.all(RetiredSizes, method, path))
+        return Reply(200, {"value": list(resource_skus(region[1].lower() if region else "", without_retired=is_new))})
     if at("GET", rf"{_SUBSCRIPTION}/providers/Microsoft.Compute/locations/[^/]+/vmSizes"):
         sizes = [{"name": s.name, "numberOfCores": s.cores, "maxDataDiskCount": s.data_disks} for s in SIZES.values()]
         return Reply(200, {"value": sizes})

@@ -8,7 +8,7 @@ from controller.api.machines import ControlPlane
 from controller.engine.ids import ResourceId
 from controller.engine.model import ABSENT, Body, Initially
 from controller.engine.ownership import short_hash
-from controller.machines.catalog import Size
+from controller.machines.sizes import Size
 from controller.machines.template import MachineTemplate
 
 _IMAGE_FIELDS = ("publisher", "offer", "sku", "version", "id", "communityGalleryImageId")

@@ -1,21 +1,18 @@
-"""What VMs and scale sets share: sizes, quota, images, disks, credentials and counting etags."""
+"""What VMs and scale sets share: sizes, images, disks, credentials and counting etags."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
-from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from controller.sandbox.arm.faults import Quota
+from controller.sandbox.arm import cores
+from controller.sandbox.arm.faults import RetiredSizes
 from controller.sandbox.arm.provider import Provider, Timing
-from controller.sandbox.arm.regions import SIZES, STACK_HUB, Size
+from controller.sandbox.arm.regions import STACK_HUB
+from controller.sandbox.arm.sizes import SIZES, Size
 from controller.sandbox.arm.store import Link, Store, Stored
 from controller.sandbox.arm.tokens import REPLICATION_SECONDS, TENANT_ID
-from controller.sandbox.arm.wire import Json, RefusalError, Reply, dig, fill, require, subscription_of
-
-if TYPE_CHECKING:
-    from controller.sandbox.arm.cloud import Cloud
+from controller.sandbox.arm.wire import Json, RefusalError, Reply, dig, fill, require
 
 _LONGEST_CUSTOM_DATA = 87_380
 _FIRST_PARTY = ("Canonical", "MicrosoftWindowsServer", "MicrosoftCBLMariner", "Debian")
@@ -43,23 +40,16 @@ class ComputeProvider(Provider):
         require(not machine.operation, "Conflict", f"Another operation is in progress on {machine.id}.", 409)
         return self.cloud.begin(method, machine, Timing(30, "AL"), lambda _: self.cloud.power(machine, state))
 
-    def size(self, new: Stored, name: str, machines: int) -> Size:
-        """The size, if the region has it and the subscription has quota for it."""
+    def size(self, new: Stored, name: str, added: int) -> Size:
+        """The size, if the region has it and the subscription has quota for so many more machines of it."""
         require(name.lower() in SIZES, "InvalidParameter", f"The value {name} provided for the VM size is not valid.")
         size = SIZES[name.lower()]
         barred = set(new.body.get("zones") or ()) & set(size.barred_zones)
         require(not barred, "SkuNotAvailable", f"The size {name} is not available in zones {sorted(barred)}.", 409)
-        before, new.hidden["cores"] = new.hidden.get("cores", 0), size.cores * machines
-        new.hidden["family"] = size.family
-        quota = self.cloud.faults.trigger(Quota, "PUT", new.id)
-        if quota and quota.cores is not None and new.hidden["cores"] > before:
-            used = sum(stored.hidden.get("cores", 0) for stored in self.store.under(subscription_of(new.id)))
-            message = (
-                f"Operation could not be completed as it results in exceeding approved {size.family} Cores quota. "
-                f"Current Limit: {quota.cores}, Current Usage: {used}, "
-                f"Additional Required: {new.hidden['cores'] - before}."
-            )
-            require(used - before + new.hidden["cores"] <= quota.cores, "OperationNotAllowed", message, 409)
+        is_closed = size.retired and new.body["location"] != STACK_HUB and not self.store.get(new.id)
+        if is_closed and self.cloud.faults.all(RetiredSizes, "PUT", new.id):
+            raise RefusalError(409, "SkuNotAvailable", f"The size {name} is not available to this subscription.")
+        cores.check(self.cloud, new, size, added)
         return size
 
     def complete_identity(self, new: Stored, old: Stored | None) -> None:
@@ -79,20 +69,6 @@ class ComputeProvider(Provider):
         new.body["identity"] = identity
 
 
-def usages(cloud: "Cloud", path: str) -> Iterator[Json]:
-    quota, used = cloud.faults.trigger(Quota, "GET", path), Counter[str]()
-    for stored in cloud.store.under(subscription_of(path)):
-        used.update(dict.fromkeys(("cores", stored.hidden.get("family", "")), stored.hidden.get("cores", 0)))
-    limit = quota.cores if quota and quota.cores is not None else 100_000
-    for name in ("cores", *dict.fromkeys(size.family for size in SIZES.values())):
-        yield {
-            "name": {"value": name, "localizedValue": name},
-            "currentValue": used[name],
-            "limit": limit,
-            "unit": "Count",
-        }
-
-
 def is_windows(profile: Json) -> bool:
     image = dig(profile, "storageProfile", "imageReference") or {}
     # Of an image of the user's own, only its disk's type says.
@@ -107,7 +83,7 @@ def check_machine(store: Store, machine: Stored, profile: Json, size: Size, acce
     if image.get("offer") in ("ubuntu-24_04-lts", "WindowsServer"):
         sku = image["sku"].lower()
         generation = "V1" if sku.endswith("gen1") or (is_windows(profile) and not sku.endswith("g2")) else "V2"
-        possible = "V1" if machine.body["location"] == STACK_HUB else size.generations
+        possible = ("V1",) if machine.body["location"] == STACK_HUB else size.generations
         require(generation in possible, "BadRequest", f"{size.name} cannot boot Hypervisor Generation {generation}.")
         require(sku.endswith("arm64") == size.arm, "BadRequest", f"{size.name} has another CPU architecture.")
     needs_plan = image.get("publisher", "Canonical") not in _FIRST_PARTY
@@ -178,9 +154,8 @@ def complete_storage(profile: Json, size: Size, caching: str) -> list[Json]:
         kind = fill(managed, storageAccountType="Premium_LRS" if size.premium else "Standard_LRS")["storageAccountType"]
         if "diffDiskSettings" in disk:
             require(disk["caching"] == "ReadOnly", "InvalidParameter", "An ephemeral OS disk must be cached ReadOnly.")
-            require(
-                disk["diskSizeGB"] <= size.local_disk_gb, "NotSupported", f"{size.name} has no room for the OS disk."
-            )
+            room = max(size.local_gb.values(), default=0)
+            require(disk["diskSizeGB"] <= room, "NotSupported", f"{size.name} has no room for the OS disk.")
             deallocated = profile.get("evictionPolicy") == "Deallocate"
             require(not deallocated, "InvalidParameter", "Spot with an ephemeral OS disk needs the policy Delete.")
         require(size.premium or "Premium" not in kind, "InvalidParameter", f"{size.name} does not support {kind}.")

@@ -87,7 +87,7 @@ class ScaleSets(ComputeProvider):
         profile = properties["virtualMachineProfile"]
         profile["timeCreated"] = properties["timeCreated"]
         complete_os_profile(new, profile, profile["osProfile"]["computerNamePrefix"] + "000000")
-        size = self.size(new, sku["name"], sku["capacity"])
+        size = self.size(new, sku["name"], sku["capacity"] - (old.body["sku"]["capacity"] if old else 0))
         for disk in complete_storage(profile, size, "None"):
             require("name" not in disk, "InvalidParameter", "A scale set's disks cannot be named.")
         self._complete_network(new, old)
@@ -279,7 +279,5 @@ class Instances(ComputeProvider):
         self.cloud.guests.halt(stored, for_good=True)
         scale_set = self.store.get(parent_of(stored.id))
         if scale_set and not stored.hidden.get("scaled_in"):
-            sku = scale_set.body["sku"]
-            scale_set.hidden["cores"] -= scale_set.hidden["cores"] // sku["capacity"]
-            sku["capacity"] -= 1
+            scale_set.body["sku"]["capacity"] -= 1
             scale_set.touch()
