@@ -14,7 +14,7 @@ from controller.api.problems import InvalidInputError, Objection
 from controller.api.validation import parse_cluster
 from controller.machines.catalog import Catalog
 from controller.machines.observed import ObservedState, Review
-from controller.planning.admission import addresses, bodies, cloud_provider, public_names, raw_flags
+from controller.planning.admission import addresses, bodies, cloud_provider, public_names, raw_flags, sizes
 from controller.planning.fallback import accepted_spec
 
 Rule = Callable[[Cluster, Catalog], Iterator[Objection]]
@@ -25,6 +25,7 @@ RULES: tuple[Rule, ...] = (
     bodies.own_tags,
     bodies.unwritable,
     *cloud_provider.RULES,
+    sizes.retired,
 )
 _POOL = re.compile(r"(?<=^spec\.nodePools\[)[0-9]+")
 
@@ -39,7 +40,7 @@ def review(observed: ObservedState) -> Review:
         return Review()
     before = _in_force_until_now(observed)
     known = {_identity(each, before) for each in objections(before, observed.catalog)} if before else set()
-    refused = tuple(each for each in found if _identity(each, observed.cluster) not in known)
+    refused = tuple(each for each in found if not each.is_advice and _identity(each, observed.cluster) not in known)
     return Review(refused, tuple(each for each in found if each not in refused))
 
 
