@@ -26,6 +26,16 @@ _PKI_FILES = {
     "proxy": ("front-proxy-ca.crt", "front-proxy-ca.key"),
     "sa": ("sa.pub", "sa.key"),
 }
+_HOST_SETTINGS = {
+    # containerd 2's unit states no limit, and each container would get 1,024 open files.
+    "/etc/systemd/system/containerd.service.d/10-azurecluster.conf": "[Service]\nLimitNOFILE=1048576\n",
+    # After an update, only list the services that could be restarted.
+    "/etc/needrestart/conf.d/90-azurecluster.conf": "$nrconf{restart} = 'l';\n",
+    # A network plugin's routes and rules are not systemd-networkd's to remove.
+    "/etc/systemd/networkd.conf.d/90-azurecluster.conf": (
+        "[Network]\nManageForeignRoutes=no\nManageForeignRoutingPolicyRules=no\n"
+    ),
+}
 
 
 class _Dumper(yaml.SafeDumper):
@@ -87,6 +97,7 @@ def _files(config: BootstrapConfig, first: bool) -> Iterator[tuple[str, str, str
     yield "/opt/azurecluster/bootstrap.sh", "0755", node_file("bootstrap.sh")
     yield "/opt/azurecluster/kubelet.sh", "0755", node_file("kubelet.sh")
     yield "/etc/azurecluster/kubelet.service", "0644", node_file("kubelet.service")
+    yield from ((path, "0644", content) for path, content in _HOST_SETTINGS.items())
     yield "/etc/azurecluster/settings", "0600", _settings(config, first)
     yield "/etc/azurecluster/kubeadm.yaml", "0600", as_yaml(*kubeadm.documents(config, first))
     containerd = Template(node_file("containerd.toml")).substitute(
@@ -119,6 +130,7 @@ def _settings(config: BootstrapConfig, first: bool) -> str:
         "API_PORT": str(cluster.api_port),
         "PRIVATE_ADDRESS": cluster.network.api_server_lb.frontends[0].private_ip or "",
         "ETCD_DISK": "true" if isinstance(machine, ControlPlane) and machine.etcd.is_local else "",
+        "POD_ADDRESSES": "true" if kubernetes.pod_addresses else "",
         "DUAL_STACK": "true" if kubernetes.dual_stack else "",
     }
     kubelet = bare(kubernetes.kubelet_config) | bare(machine.kubelet_config)

@@ -21,6 +21,10 @@ class Nodes(StrEnum):
     REAL = "real"
 
 
+class Preset(StrEnum):
+    NEW_SUBSCRIPTION = "new-subscription"
+
+
 NodeTier = Annotated[Nodes, typer.Option(help="real: each VM runs its bootstrap data, with real kubeadm and etcd.")]
 TimeScale = Annotated[float, typer.Option(min=0.0001, help="Azure's usual times are multiplied by this.")]
 Kubeconfig = Annotated[
@@ -35,12 +39,18 @@ def sandbox(
     nodes: NodeTier = Nodes.FAKE,
     time_scale: TimeScale = 0.01,
     kubeconfig: Kubeconfig = None,
+    preset: Annotated[
+        Preset | None, typer.Option(help="Start with a closed region, little quota and unregistered providers.")
+    ] = None,
 ) -> None:
     """Run a local Kubernetes, a simulated Azure and the operator, until interrupted."""
+    from controller.sandbox.arm.presets import PRESETS
     from controller.sandbox.sandbox import Sandbox
 
     async def serve() -> None:
         async with Sandbox(folder, installation(), time_scale, kubeconfig, nodes is Nodes.REAL) as running:
+            for fault in PRESETS[preset]() if preset else ():
+                running.azure.cloud.faults.add(fault)
             if not no_operator:
                 await running.start_operator("--default-identity")
             print(f"The sandbox is up. In another terminal:\n\n    . {running.write_env()}\n", flush=True)

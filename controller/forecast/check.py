@@ -18,6 +18,7 @@ from controller.engine.rights import Grants
 from controller.forecast import obstacles, play
 from controller.forecast.changes import Forecast
 from controller.forecast.world import credentials_of
+from controller.machines import quota
 from controller.machines.observed import ObservedState
 from controller.observe import Observer
 from controller.planning import admission, finished_steps, preflight
@@ -75,7 +76,11 @@ class Check:
         self.warnings += review.warnings
         self.errors += review.refused
         self.errors += (fault for _, fault in preflight.faults(observed, starting_state(observed)))
-        limits = await self.subscription.quota(observed.cluster.spec.region)
+        cluster = observed.cluster
+        limits = await self.subscription.quota(cluster.spec.region)
+        # For a running cluster's edit, playing it out says what is short.
+        for shortfall in () if cluster.has_been_written else quota.shortfalls(cluster, observed.catalog, limits):
+            (self.errors if shortfall.blocks_build else self.warnings).append(shortfall)
         return None if self.errors else play(observed, limits)
 
     async def _standing(self, cluster: Cluster, writes: Plan, is_new: bool) -> obstacles.Standing:

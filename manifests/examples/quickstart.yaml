@@ -9,8 +9,8 @@ spec:
     version: 1.34.3
   controlPlane:
     count: 3
-    vmSize: Standard_D2s_v5
+    vmSize: Standard_D2ds_v6
   nodePools:
     - name: workers
-      count: 2
-      vmSize: Standard_D4s_v5
+      count: 1
+      vmSize: Standard_D2ds_v6

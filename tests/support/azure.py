@@ -2,6 +2,8 @@
 
 import re
 
+from controller.sandbox.arm.presets import PRESETS
+
 TYPES = {
     "nsg": "Microsoft.Network/networkSecurityGroups",
     "routes": "Microsoft.Network/routeTables",
@@ -89,6 +91,10 @@ class Azure:
         fault = kind(path=f"{self.root}(?=/).*{path}", **fields)
         self._faults.append(self.cloud.faults.add(fault))
         return fault
+
+    def preset(self, name):
+        for fault in PRESETS[name]():
+            self.fault(type(fault), **fault.model_dump(exclude={"path", "kind"}))
 
     def lift(self):
         self.cloud.faults.lift(*self._faults)

@@ -63,6 +63,20 @@ prepare_system() {
   [[ -z ${DUAL_STACK:-} ]] || echo 'net.ipv6.conf.all.forwarding = 1' >>/etc/sysctl.d/90-kubernetes.conf
   sysctl --load=/etc/sysctl.d/90-kubernetes.conf
   pin_api_name "${PRIVATE_ADDRESS:-}"
+  [[ -z ${POD_ADDRESSES:-} ]] || give_up_pod_addresses
+  # For its new settings, and while no network plugin has a route to lose.
+  systemctl try-restart systemd-networkd
+}
+
+# cloud-init puts all of a NIC's addresses on eth0 at each boot, and the machine would then answer for its pods.
+give_up_pod_addresses() {
+  install -D --mode=644 /dev/stdin /etc/cloud/cloud.cfg.d/99-azurecluster.cfg <<<'network: {config: disabled}'
+  if [[ -e /etc/netplan/50-cloud-init.yaml ]]; then
+    netplan set ethernets.eth0.addresses=null
+    netplan generate
+  elif [[ -e /etc/systemd/network/10-cloud-init-eth0.network ]]; then
+    sed --in-place '/^\[Address\]$/d; /^Address=/d' /etc/systemd/network/10-cloud-init-eth0.network
+  fi
 }
 
 install_containerd() {
@@ -70,7 +84,13 @@ install_containerd() {
     retry apt-get --quiet --option APT::Update::Error-Mode=any update
     retry apt-get --quiet --yes --option DPkg::Lock::Timeout=120 install containerd conntrack iptables
   fi
+  # Security updates stay on, but a new runtime comes only with a new machine, and the old one is drained first.
+  local package
+  for package in containerd containerd.io moby-containerd; do
+    if dpkg-query --status "$package" &>/dev/null; then retry apt-mark hold "$package"; fi
+  done
   install -D --mode=644 /etc/azurecluster/containerd.toml /etc/containerd/config.toml
+  systemctl daemon-reload
   systemctl enable containerd
   systemctl restart containerd
 }

@@ -121,7 +121,7 @@ class RealTier(Tier):
             with guest.root.with_suffix(".log").open("ab") as log:
                 process = await asyncio.create_subprocess_exec(
                     *gateway.entering(vnet.process.pid),
-                    *("unshare", *_NAMESPACES, sys.executable, "-m", "controller.sandbox.nodes.real.agent"),
+                    *("unshare", *_NAMESPACES, *await self._first_process(machine, guest)),
                     stdin=asyncio.subprocess.PIPE,
                     stdout=asyncio.subprocess.PIPE,
                     stderr=log,
@@ -144,6 +144,10 @@ class RealTier(Tier):
             if process and process.stdin:
                 process.stdin.close()
                 await process.wait()
+
+    async def _first_process(self, machine: Stored, guest: Guest) -> list[str]:
+        """It prints a line once it is in its namespaces, and then takes orders as the agent does."""
+        return [sys.executable, "-m", "controller.sandbox.nodes.real.agent"]
 
     def _description(self, machine: Stored, guest: Guest) -> dict[str, object]:
         return {
