@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-full chaos bench test-azure lint generate constraints
+.PHONY: install demo test test-full chaos bench test-vm test-azure lint generate constraints
 
 install: $(INSTALLED)
 
@@ -26,6 +26,9 @@ chaos: install
 
 bench: install
 	$(BIN)/python -m tests.bench $(FIGURES)
+
+test-vm: install
+	$(BIN)/pytest tests/vm/guests.py --verbose --timeout 14400
 
 test-azure: install
 	$(BIN)/pytest tests/azure/confirm.py --verbose --timeout 3600
