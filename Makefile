@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-full chaos bench test-azure lint generate constraints
+.PHONY: install demo test test-full chaos bench test-azure test-provider lint generate constraints
 
 install: $(INSTALLED)
 
@@ -29,6 +29,9 @@ bench: install
 
 test-azure: install
 	$(BIN)/pytest tests/azure/confirm.py --verbose --timeout 3600
+
+test-provider: install
+	$(BIN)/pytest tests/e2e/test_real_provider.py --timeout 1800
 
 lint: install
 	$(BIN)/ruff check
