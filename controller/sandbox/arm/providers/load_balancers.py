@@ -111,8 +111,9 @@ class LoadBalancers(NetworkProvider):
 
 def _keep_one_pool(rule: Json) -> None:
     """A rule's pool has two fields. Only a gateway load balancer, which is not simulated, can have several."""
-    if pools := list(rule.pop("backendAddressPools", ())):
-        single = rule.setdefault("backendAddressPool", pools[0])
+    pools: list[Json] = rule.pop("backendAddressPools", [])
+    if pools:
+        single: Json = rule.setdefault("backendAddressPool", pools[0])
         # So spelt by Azure.
         code = "LoadBalancingRuleBackendAdressPoolAndBackendAddressPoolsCannotBeSetAtTheSameTimeWithDifferentValue"
         require({pool["id"].lower() for pool in pools} == {single["id"].lower()}, code, "The two fields differ.")
