@@ -9,12 +9,13 @@ from typing import Any
 import yaml
 
 from controller.api.base import API_VERSION
-from controller.api.problems import Fault, InvalidInputError
+from controller.api.cluster import Cluster
+from controller.api.problems import Fault, InvalidInputError, Objection
 from controller.api.validation import parse_cluster
 from controller.api.versions import SUPPORTED, USUAL
 from controller.importers.source import Source
-from controller.machines.catalog import ASSUMED
-from controller.planning.admission.sizes import retired
+from controller.machines.catalog import assumed
+from controller.planning.admission import objections
 
 Json = dict[str, Any]
 NO_GUID = "00000000-0000-0000-0000-000000000000"
@@ -39,13 +40,13 @@ class Imported:
     def add_cluster(self, metadata: Json, spec: Json, optional: str) -> None:
         """`optional` is a pattern of the paths that may be left out, with a notice, where `validate` refuses them."""
         cluster = {"apiVersion": API_VERSION, "kind": "AzureCluster", "metadata": metadata, "spec": tidied(spec)}
-        while faults := _faults(cluster):
+        while faults := _faults(cluster, optional):
             found = ((fault, re.match(optional, fault.path.removeprefix("spec."))) for fault in faults)
             fault, match = next(((fault, match) for fault, match in found if match), (faults[0], None))
             if not (match and _remove(cluster["spec"], match[0])):
                 raise InvalidInputError(Fault(f"imported as {each.path}", each.message) for each in faults)
             self.notices.append(Fault(f"spec.{match[0]}", f"left out: {fault.message}"))
-        self.notices += retired(parse_cluster(cluster), ASSUMED)
+        self.notices += _objections(parse_cluster(cluster))
         self.manifests.append(cluster | {"spec": tidied(cluster["spec"])})
 
     def as_yaml(self) -> str:
@@ -89,12 +90,17 @@ _SAYS_SOMETHING_EMPTY = {
 }
 
 
-def _faults(cluster: Json) -> list[Fault]:
+def _faults(cluster: Json, optional: str) -> list[Fault]:
+    """An objection to a field that cannot be left out is only a notice, as the output is there to be edited."""
     try:
-        parse_cluster(cluster)
+        found = _objections(parse_cluster(cluster))
     except InvalidInputError as error:
         return error.faults
-    return []
+    return [each for each in found if each.is_certain and re.match(optional, each.path.removeprefix("spec."))]
+
+
+def _objections(cluster: Cluster) -> list[Objection]:
+    return objections(cluster, assumed(cluster.spec.on_stack_hub))
 
 
 def _remove(spec: Json, path: str) -> bool:

@@ -43,7 +43,7 @@ class Size:
     name: str
     zones: tuple[str, ...]
     premium_disks: bool
-    second_generation: bool
+    generations: tuple[str, ...]
     arm: bool
     accelerated_networking: bool
     data_disks: int = 64
@@ -53,16 +53,28 @@ class Size:
     """As quota counts them."""
     memory_gb: float = 0
     family: str = ""
+    usable_cores: int = 0
+    """Fewer in a constrained size. Like the memory, 0 where it is not known."""
+    controllers: tuple[str, ...] = ("SCSI",)
+    """The one that a machine gets unasked comes first."""
+    spot: bool = True
+    trusted_launch: bool = True
+    confidential: bool = False
+    is_listed: bool = False
+    """All this is Azure's word, and not a guess."""
 
     @classmethod
     def of(cls, name: str, family: str, zones: Iterable[str], can: Mapping[str, str]) -> Size:
         """From the capabilities of its resource SKU."""
         local = {place: int(can.get(capability, 0)) / unit for place, (capability, unit) in _LOCAL_DISKS.items()}
+        controllers = can.get("DiskControllerTypes", "").lower()
+        places = can.get("SupportedEphemeralOSDiskPlacements") or " ".join(local)
+        local = {place: room for place, room in local.items() if room and place in places}
         return cls(
             name,
             tuple(sorted(zones)),
             premium_disks=can.get("PremiumIO") == "True",
-            second_generation="V2" in can.get("HyperVGenerations", ""),
+            generations=tuple(each for each in ("V1", "V2") if each in can.get("HyperVGenerations", "")) or ("V1",),
             arm=can.get("CpuArchitectureType") == "Arm64",
             accelerated_networking=can.get("AcceleratedNetworkingEnabled") == "True",
             data_disks=int(can.get("MaxDataDiskCount", 64)),
@@ -70,6 +82,12 @@ class Size:
             cores=int(can.get("vCPUs", 0)),
             memory_gb=float(can.get("MemoryGB", 0)),
             family=family,
+            usable_cores=int(can.get("vCPUsAvailable") or can.get("vCPUs", "0")),
+            controllers=tuple(each for each in ("SCSI", "NVMe") if each.lower() in controllers) or ("SCSI",),
+            spot=can.get("LowPriorityCapable") != "False",
+            trusted_launch=can.get("TrustedLaunchDisabled") != "True" and "V2" in can.get("HyperVGenerations", ""),
+            confidential=can.get("ConfidentialComputingType") in ("SNP", "TDX"),
+            is_listed=True,
         )
 
     @classmethod
@@ -79,7 +97,23 @@ class Size:
         series, features, version = parts.series, parts.features, parts.version
         premium = "s" in features or series in ("ds", "gs")
         accelerated = series not in ("a", "b") and (version >= 4 or (version > 1 and parts.number > 2))
-        return cls(name, zones, premium, premium or version >= 5, "p" in features, accelerated)
+        return cls(
+            name,
+            zones,
+            premium,
+            ("V1", "V2") if premium or version >= 5 else ("V1",),
+            "p" in features,
+            accelerated,
+            # An old series numbers its sizes, but the first always has one core. The t of a B size is for tiny.
+            usable_cores=parts.constrained_to or int(parts.number == 1),
+            memory_gb=int((series, parts.number) == ("b", 2) and "t" in features),
+        )
+
+    def placement_for(self, disk_gb: int) -> str | None:
+        """Where an ephemeral OS disk must be told to go: Azure takes the cache if there is one, however small."""
+        if disk_gb <= self.ephemeral_gb.get("CacheDisk", disk_gb):
+            return None
+        return next((place for place, room in self.ephemeral_gb.items() if disk_gb <= room), None)
 
     @property
     def is_retired(self) -> bool:

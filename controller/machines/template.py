@@ -28,7 +28,7 @@ class MachineTemplate:
         # A size that is running may have been withdrawn since.
         size = catalog.size(group.vm_size) or Size.guessed(group.vm_size, ())
         if spec.on_stack_hub:
-            size = replace(size, second_generation=False, accelerated_networking=False)
+            size = replace(size, generations=("V1",), accelerated_networking=False)
         is_spread = not (spec.extended_location or (isinstance(group, NodePool) and group.on_vms))
         zones = sorted(group.zones or ()) if group.zones is not None or not is_spread else list(size.zones)
         return cls(config, zones, size, now)

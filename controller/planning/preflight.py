@@ -28,6 +28,7 @@ from controller.machines.state import ClusterState, Spec
 from controller.machines.template import MachineTemplate
 from controller.planning.control_plane.membership import may_be_member
 from controller.planning.fallback import is_group, scope_of
+from controller.planning.resizing import impossible_changes
 from controller.planning.templates import config_of
 from controller.services import scale_sets, stack_hub
 
@@ -66,6 +67,7 @@ def faults(observed: ObservedState, state: ClusterState) -> list[tuple[str, Faul
     members = served_members(observed, state)
     invalid = [
         *unavailable(observed.cluster, observed.catalog),
+        *impossible_changes(observed.cluster, observed.catalog),
         *_fixed_changes(observed.cluster, members),
         *_pool_changes(observed),
         *version_faults(observed.cluster.kubernetes.release, [each.version for each in members if each.version]),
@@ -143,12 +145,16 @@ def _check_stores(observed: ObservedState) -> None:
             raise StallError("DataLost", f"{message} Restore it, or delete the cluster.")
 
 
+def sizes_in_use(cluster: Cluster) -> set[str]:
+    sizes = [dig(vm.properties, "hardwareProfile", "vmSize") for vm in cluster.built.of_type(names.VIRTUAL_MACHINES)]
+    sizes += [dig(scale_set.body, "sku", "name") for scale_set in cluster.built.of_type(names.SCALE_SETS)]
+    return {str(size).lower() for size in sizes}
+
+
 def unavailable(cluster: Cluster, catalog: Catalog) -> Iterator[Fault]:
     """Sizes and zones that the region lacks. One that is already running is not held against the cluster."""
     snapshot, region = cluster.built, cluster.spec.region
-    sizes = [dig(vm.properties, "hardwareProfile", "vmSize") for vm in snapshot.of_type(names.VIRTUAL_MACHINES)]
-    sizes += [dig(scale_set.body, "sku", "name") for scale_set in snapshot.of_type(names.SCALE_SETS)]
-    running = {str(size).lower() for size in sizes}
+    running = sizes_in_use(cluster)
     jumpbox = cluster.spec.jumpbox and jumpbox_size(cluster, catalog)
     if jumpbox and catalog.sizes and not (catalog.size(jumpbox) or jumpbox.lower() in running):
         yield _not_offered("spec.jumpbox", jumpbox, region)
@@ -165,13 +171,15 @@ def unavailable(cluster: Cluster, catalog: Catalog) -> Iterator[Fault]:
         if not catalog.sizes and not size:
             yield Fault("spec.location", f"Azure offers this subscription no VM size in {region}; check its spelling")
             return
-        if not size:
-            yield _not_offered(path, machine.vm_size, region)
-        elif missing := sorted(set(machine.zones or ()) - set(size.zones)):
-            offered = f"it has {', '.join(size.zones) or 'no zones'} there"
-            yield Fault(
-                f"{path}.zones", f"{machine.vm_size} is not offered in zone {missing[0]} of {region}; {offered}"
-            )
+        yield from not_on_offer(path, machine, size, region)
+
+
+def not_on_offer(path: str, machine: ControlPlane | NodePool, size: Size | None, region: str) -> Iterator[Fault]:
+    if not size:
+        yield _not_offered(path, machine.vm_size, region)
+    elif missing := sorted(set(machine.zones or ()) - set(size.zones)):
+        offered = f"it has {', '.join(size.zones) or 'no zones'} there"
+        yield Fault(f"{path}.zones", f"{machine.vm_size} is not offered in zone {missing[0]} of {region}; {offered}")
 
 
 def _not_offered(path: str, size: str, region: str) -> Fault:

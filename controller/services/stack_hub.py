@@ -19,6 +19,8 @@ _NEWER_FIELDS = {
     "storageProfile.dataDisks.deleteOption",
     "diagnosticsProfile",
     "virtualMachineProfile.diagnosticsProfile",
+    "securityProfile",
+    "virtualMachineProfile.securityProfile",
     "orchestrationMode",
 }
 

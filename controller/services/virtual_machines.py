@@ -7,11 +7,12 @@ from controller.api import names
 from controller.api.cluster import Cluster
 from controller.engine.model import ABSENT, Initially, Kind, Resource
 from controller.machines.desired import DesiredMachines
+from controller.machines.images import default_image
 from controller.machines.jumpbox import jumpbox_size
 from controller.machines.sizes import Size
 from controller.services.parts.access import ASSIGNED, identity
-from controller.services.parts.profiles import dependencies, os_profile, pricing, ssh_access
-from controller.services.parts.storage import default_image, purchase_plan, storage_profile
+from controller.services.parts.profiles import SECURITY, dependencies, os_profile, pricing, ssh_access
+from controller.services.parts.storage import purchase_plan, storage_profile
 
 VIRTUAL_MACHINE = Kind(
     names.VIRTUAL_MACHINES,
@@ -39,6 +40,7 @@ def build(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
             "networkProfile": {"networkInterfaces": [{**vm.nic.reference(), "properties": {"primary": True}}]},
             "availabilitySet": Initially(vm.availability_set.reference() if vm.availability_set else ABSENT),
             "diagnosticsProfile": Initially({"bootDiagnostics": {"enabled": True}}),
+            "securityProfile": SECURITY,
             **{key: Initially(value) for key, value in pricing(config).items()},
         }
         body = {
@@ -62,7 +64,7 @@ def _jumpbox(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
         }
         size_name = jumpbox_size(cluster, desired.catalog)
         size = desired.catalog.size(size_name) or Size.guessed(size_name, ())
-        image = default_image(replace(size, second_generation=False) if on_hub else size).model_dump(
+        image = default_image(replace(size, generations=("V1",)) if on_hub else size).model_dump(
             exclude={"third_party_image"}
         )
         properties = {
@@ -70,6 +72,7 @@ def _jumpbox(cluster: Cluster, desired: DesiredMachines) -> Iterator[Resource]:
             "storageProfile": Initially({"imageReference": image, "osDisk": disk | disk_size}),
             "osProfile": Initially({"computerName": vm.name, **ssh_access(cluster, desired.credentials.ssh_key)}),
             "networkProfile": {"networkInterfaces": [names.nic_of(vm).reference()]},
+            "securityProfile": SECURITY,
         }
         body = {**cluster.placed(dict(jumpbox.tags)), "properties": properties}
         yield Resource(VIRTUAL_MACHINE, vm, body, frozen=jumpbox.frozen, ignore_failure=jumpbox.ignore_failure)

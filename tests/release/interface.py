@@ -120,12 +120,16 @@ def lacking(released, present, path=""):
     return [] if released == present else [f"{path}: was {released}, and is {present}"]
 
 
-def rendered(manifests, corrected=MappingProxyType({})):
+def rendered(manifests, corrected=MappingProxyType({}), added=()):
     """By id. Custom data is left out: it may change, as a machine reads it once and no hash covers it."""
     text = output_of("render", "-f", "-", "-o", "json", stdin=manifests)
     for present, released in corrected.items():
         text = text.replace(present, released)
-    resources = json.loads(text, object_hook=lambda found: {k: v for k, v in found.items() if k != "customData"})
+
+    def as_released(found):
+        return {key: value for key, value in found.items() if key != "customData" and (key, value) not in added}
+
+    resources = json.loads(text, object_hook=as_released)
     return {resource["id"]: resource for resource in resources}
 
 

@@ -10,11 +10,13 @@ from tests.release.fixtures import RELEASES, read
 
 EXAMPLES = [(release, name) for release in RELEASES for name in read(release, "examples")]
 CORRECTED = {
-    "windows": {'"k8s-c538324f"': '"windows-c538324f"'},
+    "windows": {'"k8s-c538324f"': '"windows-c538324f"', '"windowsserver2022"': '"WindowsServer"'},
     # The jumpbox's size, and the tag that is a hash of it.
     "private": {'"Standard_B2als_v2"': '"Standard_B2s"', '"i6tkrisl"': '"jx6f44xz"'},
 }
 """What a new cluster gets, as Azure refuses what the release asked for. One that has the old value keeps it."""
+ADDED = [("securityProfile", {"securityType": "Standard"})]
+"""What a new machine is told, as the release's silence no longer means the same to Azure."""
 
 
 @pytest.fixture(params=RELEASES)
@@ -54,7 +56,7 @@ def test_role_prints_the_keys_that_it_did(released):
 @pytest.mark.parametrize(("release", "name"), EXAMPLES)
 def test_an_example_renders_the_same_resources(release, name):
     recorded = read(release, "examples")[name]
-    resources = interface.rendered(yaml.safe_dump_all(recorded["manifests"]), CORRECTED.get(name, {}))
+    resources = interface.rendered(yaml.safe_dump_all(recorded["manifests"]), CORRECTED.get(name, {}), ADDED)
     assert resources.keys() == recorded["digests"].keys()
     differing = [path for path, digest in recorded["digests"].items() if interface.digest(resources[path]) != digest]
     assert not differing, "\n".join([f"{release} rendered another type or body for:", *differing])

@@ -8,6 +8,7 @@ from controller.importers.aks_engine.definition import Definition, is_windows, s
 from controller.importers.aks_engine.settings import kubelet_flags, vault_secret
 from controller.importers.result import NO_GUID, Json
 from controller.importers.source import Source
+from controller.machines.images import FORMER_WINDOWS_OFFER, WINDOWS_OFFER
 
 _GUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
@@ -179,9 +180,10 @@ def _image(definition: Definition, source: Source) -> Json | None:
     sku = str(profile.peek("windowsSku") or "") if is_windows(source) else ""
     if not re.match(r"(?i)20(19|22|25)-datacenter(?!.*containers)", sku):
         return None
+    has_moved = sku.startswith("2022") and not definition.on_hub
     publisher, offer = (
         profile.text("windowsPublisher") or "MicrosoftWindowsServer",
-        profile.text("windowsOffer") or "WindowsServer",
+        profile.text("windowsOffer") or (WINDOWS_OFFER if has_moved else FORMER_WINDOWS_OFFER),
     )
     return {
         "marketplace": {

@@ -15,13 +15,18 @@ from controller.api.validation import parse_cluster
 from controller.engine.ownership import has_record, owner_of
 from controller.machines.catalog import Catalog
 from controller.machines.observed import ObservedState, Review
-from controller.planning.admission import public_names, sizes
+from controller.planning.admission import images, public_names, sizes, ssh_keys
 from controller.planning.fallback import accepted_spec
 
 Rule = Callable[[Cluster, Catalog], Iterator[Objection]]
 RULES: tuple[Rule, ...] = (
     public_names.reserved_words,
     sizes.retired,
+    sizes.enough_for_kubeadm,
+    sizes.still_on_offer,
+    sizes.capabilities,
+    images.by_name,
+    ssh_keys.usable,
 )
 _POOL = re.compile(r"(?<=^spec\.nodePools\[)[0-9]+")
 

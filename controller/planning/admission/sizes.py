@@ -6,17 +6,64 @@ from collections.abc import Iterator
 
 from controller.api.checks.machines import machine_groups
 from controller.api.cluster import Cluster
+from controller.api.machines import NodePool
 from controller.api.problems import Objection
 from controller.machines.catalog import Catalog
 from controller.machines.sizes import RETIRED, SizeName
+from controller.planning.preflight import not_on_offer, sizes_in_use
+
+_LEAST_CORES, _LEAST_MEMORY_MB = 2, 1700
 
 
 def retired(cluster: Cluster, catalog: Catalog) -> Iterator[Objection]:
     """An older subscription may go on using one. Other clouds keep their own calendars."""
-    spec = cluster.spec
-    stated = {path: group.vm_size for path, group in machine_groups(cluster)}
-    stated |= {"spec.jumpbox": spec.jumpbox.vm_size} if spec.jumpbox and spec.jumpbox.vm_size else {}
-    for path, name in stated.items() if spec.azure_environment == "AzurePublicCloud" else ():
+    for path, name in _stated(cluster).items() if cluster.spec.azure_environment == "AzurePublicCloud" else ():
         if SizeName.parse(name).is_retired:
             message = f"{name} {RETIRED}; prefer a current size, such as Standard_D2ds_v6 or Standard_B2s_v2"
             yield Objection(f"{path}.vmSize", message, is_advice=True)
+
+
+def enough_for_kubeadm(cluster: Cluster, catalog: Catalog) -> Iterator[Objection]:
+    """Its preflight asks this of the control plane alone. A command that runs before it could switch that off."""
+    if not ((plane := cluster.spec.control_plane) and (size := catalog.size(plane.vm_size))):
+        return
+    lacks = [f"{size.usable_cores} core"] if 0 < size.usable_cores < _LEAST_CORES else []
+    lacks += [f"{size.memory_gb * 1024:,.0f} MB"] if 0 < size.memory_gb * 1024 < _LEAST_MEMORY_MB else []
+    if lacks:
+        needs = f"kubeadm needs {_LEAST_CORES} cores and {_LEAST_MEMORY_MB:,} MB for a control plane"
+        message = f"{plane.vm_size} has {' and '.join(lacks)}, and {needs}; choose a larger size"
+        yield Objection("spec.controlPlane.vmSize", message, is_certain=not plane.pre_kubeadm_commands)
+
+
+def still_on_offer(cluster: Cluster, catalog: Catalog) -> Iterator[Objection]:
+    """`preflight.unavailable` lets a size pass that any machine has, but another group may not take it up."""
+    running = sizes_in_use(cluster)
+    for path, group in machine_groups(cluster):
+        if group.vm_size.lower() in running:
+            faults = not_on_offer(path, group, catalog.size(group.vm_size), cluster.spec.region)
+            yield from (Objection(fault.path, fault.message) for fault in faults)
+
+
+def capabilities(cluster: Cluster, catalog: Catalog) -> Iterator[Objection]:
+    for path, name in _stated(cluster).items():
+        if (size := catalog.size(name)) and size.confidential:
+            yield Objection(f"{path}.vmSize", f"{name} runs only confidential VMs, which these are not; choose another")
+    for path, group in machine_groups(cluster):
+        if not (size := catalog.size(group.vm_size)):
+            continue
+        if isinstance(group, NodePool) and group.spot and not size.spot:
+            yield Objection(f"{path}.spot", f"{group.vm_size} is not sold as spot capacity; choose another size")
+        disk = group.os_disk
+        place = disk.diff_disk_settings and disk.diff_disk_settings.placement
+        fitting = [each for each, room in size.ephemeral_gb.items() if disk.disk_size_gb <= room]
+        # Where it fits nowhere, `preflight.unavailable` says so.
+        if place and fitting and place not in fitting:
+            room = f"{group.vm_size} has {size.ephemeral_gb.get(place, 0):.0f} GiB on its {place}"
+            message = f"{room}, and the disk takes {disk.disk_size_gb}; use {fitting[0]}, or leave this out"
+            yield Objection(f"{path}.osDisk.diffDiskSettings.placement", message)
+
+
+def _stated(cluster: Cluster) -> dict[str, str]:
+    jumpbox = cluster.spec.jumpbox
+    stated = {path: group.vm_size for path, group in machine_groups(cluster)}
+    return stated | ({"spec.jumpbox": jumpbox.vm_size} if jumpbox and jumpbox.vm_size else {})

@@ -80,6 +80,34 @@ class RetiredSizes(Fault):
     kind: Literal["retiredSizes"] = "retiredSizes"
 
 
+class Image(Fault):
+    """Says what the images are whose URN or id `name` is found in. What it leaves out stays as it was."""
+
+    kind: Literal["image"] = "image"
+    name: re.Pattern[str]
+    regions: tuple[str, ...] | None = None
+    """Where it is. With none, it does not exist."""
+    generation: Literal["V1", "V2"] | None = None
+    arm: bool | None = None
+    nvme: bool | None = None
+    windows: bool | None = None
+    deprecated: bool | None = None
+    needs_plan: bool | None = None
+    terms_accepted: bool | None = None
+
+
+class TrustedLaunchByDefault(Fault):
+    """The subscription has opted in, so a machine that states no security type gets it where it can."""
+
+    kind: Literal["trustedLaunchByDefault"] = "trustedLaunchByDefault"
+
+
+class StaysFailed(Fault):
+    """A write to a scale set that is Failed takes effect, and fails again unless it adds an instance."""
+
+    kind: Literal["staysFailed"] = "staysFailed"
+
+
 class Policy(Fault):
     kind: Literal["policy"] = "policy"
     name: str = "sandbox-policy"
@@ -221,7 +249,7 @@ class ClientAddress(Fault):
 _OfRequests = FailRequest | Throttle | FailOperation | HoldOperation | Quota | Policy | ForeignWriter | Reshape | Paging
 _OfSubscriptions = Role | Unregistered | ClosedRegion | AllowedRegions | NewestVersion | ReservedTags | Adfs
 _OfMachines = BrokenImage | BrokenExtension | StuckRunCommand | NodeDown | WorkloadRefusal | ClientAddress
-_OfCompute = RetiredSizes
+_OfCompute = RetiredSizes | Image | TrustedLaunchByDefault | StaysFailed
 AnyFault = _OfRequests | StaleList | Hang | _OfSubscriptions | _OfMachines | _OfCompute
 PARSER: TypeAdapter[AnyFault] = TypeAdapter(Annotated[AnyFault, Field(discriminator="kind")])
 F = TypeVar("F", bound=Fault)

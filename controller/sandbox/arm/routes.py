@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from urllib.parse import urlencode
 
-from controller.sandbox.arm import subscriptions, tags
+from controller.sandbox.arm import hardware, images, subscriptions, tags
 from controller.sandbox.arm.cloud import Cloud
 from controller.sandbox.arm.cores import usages
 from controller.sandbox.arm.faults import Paging, RetiredSizes, Role
@@ -46,6 +46,8 @@ def route(cloud: Cloud, request: Request) -> Reply:
         require(region, "NotSimulated", "SKUs are simulated for one location at a time.", 501)
         is_new = bool(cloud.faults.all(RetiredSizes, method, path))
         return Reply(200, {"value": list(resource_skus(region[1].lower() if region else "", without_retired=is_new))})
+    if at("GET", r".*/(images|vmimage|agreements)/.*") and (image := images.read(cloud, path)):
+        return image
     if at("GET", rf"{_SUBSCRIPTION}/providers/Microsoft.Compute/locations/[^/]+/vmSizes"):
         sizes = [{"name": s.name, "numberOfCores": s.cores, "maxDataDiskCount": s.data_disks} for s in SIZES.values()]
         return Reply(200, {"value": sizes})
@@ -82,7 +84,8 @@ def route(cloud: Cloud, request: Request) -> Reply:
     if at("GET", rf"{_SUBSCRIPTION}/providers/[^/]+/[^/]+"):
         return _list(cloud, request, path.rsplit("/", 3)[0])
     if at("GET|PUT|PATCH|DELETE|POST", rf"{_GROUP}(/providers(/[^/]+){{2,}})?"):
-        return _in_group(cloud, request)
+        hardware.check_version(request.body, request.query["api-version"])
+        return hardware.as_of(_in_group(cloud, request), request.query["api-version"])
     raise _not_simulated(request)
 
 

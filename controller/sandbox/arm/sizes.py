@@ -19,6 +19,8 @@ class Size:
     arm: bool = False
     accelerated_networking: bool = True
     spot: bool = True
+    confidential: bool = False
+    secure_boot: bool = True
     local_gb: Mapping[str, float] = field(default_factory=dict)
     """The room for an ephemeral OS disk, by placement."""
     retired: bool = False
@@ -30,7 +32,7 @@ class Size:
 
     @property
     def trusted_launch(self) -> bool:
-        return "V2" in self.generations and not self.arm
+        return self.secure_boot and "V2" in self.generations and not self.arm
 
 
 _CORES = (2, 4, 8, 16, 32, 48, 64)
@@ -68,8 +70,10 @@ def _current() -> Iterator[Size]:
     for maker in ("", "a"):
         for cores, memory, gigabytes in ((2, "t", 1), (2, "l", 4), (2, "", 8), (4, "l", 8), (4, "", 16)):
             yield Size(f"Standard_B{cores}{maker}{memory}s_v2", f"standardB{maker}sv2Family", cores, gigabytes)
+    yield Size("Standard_M8ms", "standardMSFamily", 8, 218.75, secure_boot=False)
     yield Size("Standard_E2bs_v5", "standardEBSv5Family", 2, 16, controllers=("SCSI", "NVMe"))
     yield Size("Standard_F1als_v7", "StandardFalsv7Family", 1, 2, generations=("V2",), controllers=("NVMe",))
+    yield Size("Standard_DC2as_v5", "standardDCASv5Family", 2, 8, generations=("V2",), confidential=True)
     gpu = Size("Standard_NC6s_v3", "standardNCSv3Family", 6, 112, barred_zones=("2",))
     yield from (gpu, replace(gpu, name="Standard_NC12s_v3", cores=12, memory_gb=224, barred_zones=()))
     yield Size("Standard_NC6", "standardNCFamily", 6, 56, False, ("V1",), accelerated_networking=False)
@@ -142,6 +146,7 @@ def _capabilities(size: Size) -> Json:
         "CachedDiskBytes": int(size.local_gb.get("CacheDisk", 0) * 2**30),
         "NvmeDiskSizeInMiB": int(size.local_gb.get("NvmeDisk", 0) * 1024),
         "DiskControllerTypes": "NVMe" in size.controllers and ", ".join(size.controllers),
+        "ConfidentialComputingType": size.confidential and "SNP",
         "TrustedLaunchDisabled": not size.trusted_launch,
     }
     return always | {name: value for name, value in sometimes.items() if value}

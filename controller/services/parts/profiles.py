@@ -16,6 +16,8 @@ from controller.engine.ids import ResourceId
 from controller.engine.model import ABSENT, Body, Deferred, Initially
 
 _POOLS = "loadBalancerBackendAddressPools"
+SECURITY = Initially({"securityType": "Standard"})
+"""Left unsaid it may be Trusted Launch, which rules out some sizes for good, and unsigned GPU drivers."""
 
 
 def ssh_access(cluster: Cluster, made_key: str) -> Body:

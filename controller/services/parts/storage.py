@@ -3,29 +3,19 @@
 from itertools import count
 
 from controller.api import names
-from controller.api.disks import DataDisk, MarketplaceImage, OSDisk
+from controller.api.disks import DataDisk, OSDisk
 from controller.api.machines import ControlPlane
 from controller.engine.ids import ResourceId
 from controller.engine.model import ABSENT, Body, Initially
 from controller.engine.ownership import short_hash
-from controller.machines.sizes import Size
+from controller.machines.images import image_reference, stated_plan
 from controller.machines.template import MachineTemplate
 
 _IMAGE_FIELDS = ("publisher", "offer", "sku", "version", "id", "communityGalleryImageId")
 
 
-def default_image(size: Size, windows: bool = False) -> MarketplaceImage:
-    if windows:
-        sku = "2022-datacenter-core" + "-g2" * size.second_generation
-        return MarketplaceImage(publisher="MicrosoftWindowsServer", offer="WindowsServer", sku=sku)
-    sku = "server-arm64" if size.arm else "server" if size.second_generation else "server-gen1"
-    return MarketplaceImage(publisher="Canonical", offer="ubuntu-24_04-lts", sku=sku)
-
-
 def purchase_plan(template: MachineTemplate) -> object:
-    image = template.spec.image
-    listed = image and image.marketplace and image.marketplace.third_party_image and image.marketplace
-    plan = listed or (image and image.compute_gallery and image.compute_gallery.plan)
+    plan = stated_plan(template.spec)
     return {"publisher": plan.publisher, "product": plan.offer, "name": plan.sku} if plan else ABSENT
 
 
@@ -54,7 +44,9 @@ def storage_profile(template: MachineTemplate, vm: ResourceId | None = None) -> 
     os_disk = disk(machine.os_disk, "OSDisk", "FromImage") | {"diffDiskSettings": ABSENT}
     if ephemeral := machine.os_disk.diff_disk_settings:
         os_disk = disk(machine.os_disk, "OSDisk", "FromImage", "Standard_LRS")
-        os_disk |= {"caching": "ReadOnly", "diffDiskSettings": ephemeral.model_dump(exclude_none=True)}
+        place = template.size.placement_for(machine.os_disk.disk_size_gb)
+        settings = ({"placement": Initially(place)} if place else {}) | ephemeral.model_dump(exclude_none=True)
+        os_disk |= {"caching": "ReadOnly", "diffDiskSettings": settings}
     if not (vm or machine.os_disk.managed_disk.storage_account_type):
         # A scale set's cannot change, so it does not follow a change of size.
         os_disk["managedDisk"] = Initially(os_disk["managedDisk"])
@@ -62,28 +54,14 @@ def storage_profile(template: MachineTemplate, vm: ResourceId | None = None) -> 
         os_disk["osType"] = "Windows"
     free_luns = (lun for lun in count() if all(lun != other.lun for other in data_disks))
     return {
-        "imageReference": dict.fromkeys(_IMAGE_FIELDS, ABSENT) | _image(template),
+        "imageReference": dict.fromkeys(_IMAGE_FIELDS, ABSENT)
+        | image_reference(template.config.cluster, machine, template.size),
         "osDisk": os_disk,
         "dataDisks": [
             {**disk(spec, spec.name_suffix, "Empty"), "lun": next(free_luns) if spec.lun is None else spec.lun}
             for spec in data_disks
         ],
     }
-
-
-def _image(template: MachineTemplate) -> Body:
-    image, subscription = template.spec.image, template.config.cluster.spec.subscription_id
-    if image and image.id:
-        return {"id": image.id}
-    if not (gallery := image and image.compute_gallery):
-        listed = (image and image.marketplace) or default_image(template.size, template.spec.is_windows)
-        return listed.model_dump(exclude={"third_party_image"})
-    if not gallery.resource_group:
-        path = f"/CommunityGalleries/{gallery.gallery}/Images/{gallery.name}/Versions/{gallery.version}"
-        return {"communityGalleryImageId": path}
-    group = ResourceId.of_group(gallery.subscription_id or subscription, gallery.resource_group)
-    found = group.resource("Microsoft.Compute/galleries", gallery.gallery).child("images", gallery.name)
-    return (found if gallery.version == "latest" else found.child("versions", gallery.version)).reference()
 
 
 def _blob(template: MachineTemplate, vm: ResourceId, suffix: str) -> str:

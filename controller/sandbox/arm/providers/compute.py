@@ -3,19 +3,25 @@
 import re
 from collections.abc import Iterator
 from copy import deepcopy
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from controller.sandbox.arm import cores
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import load_ssh_public_key
+
+from controller.sandbox.arm import cores, images
 from controller.sandbox.arm.faults import RetiredSizes
 from controller.sandbox.arm.provider import Provider, Timing
 from controller.sandbox.arm.regions import STACK_HUB
 from controller.sandbox.arm.sizes import SIZES, Size
-from controller.sandbox.arm.store import Link, Store, Stored
+from controller.sandbox.arm.store import Link, Stored
 from controller.sandbox.arm.tokens import REPLICATION_SECONDS, TENANT_ID
 from controller.sandbox.arm.wire import Json, RefusalError, Reply, dig, fill, require
 
+if TYPE_CHECKING:
+    from controller.sandbox.arm.cloud import Cloud
+
 _LONGEST_CUSTOM_DATA = 87_380
-_FIRST_PARTY = ("Canonical", "MicrosoftWindowsServer", "MicrosoftCBLMariner", "Debian")
 _REFUSED_USERNAMES = ("administrator", "admin", "user", "user1", "test", "root", "guest", "owner", "backup", "server")
 
 
@@ -75,24 +81,20 @@ def is_windows(profile: Json) -> bool:
     return "windows" in str(image.get("offer") or dig(profile, "storageProfile", "osDisk", "osType")).lower()
 
 
-def check_machine(store: Store, machine: Stored, profile: Json, size: Size, accelerated: bool) -> None:
+def check_machine(
+    cloud: "Cloud", machine: Stored, profile: Json, size: Size, accelerated: bool, adds_machines: bool = True
+) -> None:
     """Whether the image, the network and the certificates suit the size and the region."""
     image = profile["storageProfile"]["imageReference"]
     sources = [key for key in ("offer", "id", "communityGalleryImageId") if image.get(key)]
     require(len(sources) == 1, "InvalidParameter", "An image is given in exactly one way.")
-    if image.get("offer") in ("ubuntu-24_04-lts", "WindowsServer"):
-        sku = image["sku"].lower()
-        generation = "V1" if sku.endswith("gen1") or (is_windows(profile) and not sku.endswith("g2")) else "V2"
-        possible = ("V1",) if machine.body["location"] == STACK_HUB else size.generations
-        require(generation in possible, "BadRequest", f"{size.name} cannot boot Hypervisor Generation {generation}.")
-        require(sku.endswith("arm64") == size.arm, "BadRequest", f"{size.name} has another CPU architecture.")
-    needs_plan = image.get("publisher", "Canonical") not in _FIRST_PARTY
-    message = "Creating a virtual machine from this Marketplace image requires Plan information."
-    require(machine.body.get("plan") or not needs_plan, "VMMarketplaceInvalidInput", message)
+    images.check(cloud, machine, image, size, adds_machines)
+    code = "OperationNotAllowed"
+    require(size.spot or profile.get("priority") != "Spot", code, f"{size.name} cannot be a spot machine.", 409)
     code = "VMSizeIsNotPermittedToEnableAcceleratedNetworking"
     require(size.accelerated_networking or not accelerated, code, f"{size.name} has no accelerated networking.")
     for secret in profile["osProfile"]["secrets"]:
-        vault = store.get(secret["sourceVault"]["id"])
+        vault = cloud.store.get(secret["sourceVault"]["id"])
         usable = (
             vault
             and vault.properties.get("enabledForDeployment")
@@ -129,9 +131,17 @@ def complete_os_profile(new: Stored, profile: Json, host_name: str) -> None:
     keys = dig(os_profile, "linuxConfiguration", "ssh", "publicKeys") or ()
     require(keys or "adminPassword" in new.hidden, "InvalidParameter", "A password or an SSH key is required.")
     for key in keys:
-        require(re.match(r"ssh-(rsa|ed25519) AAAA", key["keyData"]), "InvalidParameter", "An SSH key is not valid.")
+        require(_is_usable(key["keyData"]), "InvalidParameter", "An SSH key is not valid.")
         home = f"/home/{os_profile['adminUsername']}/.ssh/authorized_keys"
         require(key["path"] == home, "InvalidParameter", f"The path of an SSH key must be {home}.")
+
+
+def _is_usable(key: str) -> bool:
+    try:
+        bits: int = getattr(load_ssh_public_key(key.encode()), "key_size", 0)
+    except (ValueError, UnsupportedAlgorithm):
+        return False
+    return key.startswith("ssh-ed25519 ") or (key.startswith("ssh-rsa ") and bits >= 2048)
 
 
 def complete_storage(profile: Json, size: Size, caching: str) -> list[Json]:
@@ -154,7 +164,8 @@ def complete_storage(profile: Json, size: Size, caching: str) -> list[Json]:
         kind = fill(managed, storageAccountType="Premium_LRS" if size.premium else "Standard_LRS")["storageAccountType"]
         if "diffDiskSettings" in disk:
             require(disk["caching"] == "ReadOnly", "InvalidParameter", "An ephemeral OS disk must be cached ReadOnly.")
-            room = max(size.local_gb.values(), default=0)
+            usual = "CacheDisk" if "CacheDisk" in size.local_gb else next(iter(size.local_gb), "")
+            room = size.local_gb.get(disk["diffDiskSettings"].get("placement", usual), 0)
             require(disk["diskSizeGB"] <= room, "NotSupported", f"{size.name} has no room for the OS disk.")
             deallocated = profile.get("evictionPolicy") == "Deallocate"
             require(not deallocated, "InvalidParameter", "Spot with an ephemeral OS disk needs the policy Delete.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from uuid import uuid4
 
+from controller.sandbox.arm import hardware
 from controller.sandbox.arm.provider import Provider, Timing
 from controller.sandbox.arm.providers.compute import (
     ComputeProvider,
@@ -111,9 +112,10 @@ class VirtualMachines(ComputeProvider):
         nics = filter(None, map(self.store.get, _interfaces(new)))
         if not old:
             check_machine(
-                self.store, new, properties, size, any(n.properties["enableAcceleratedNetworking"] for n in nics)
+                self.cloud, new, properties, size, any(n.properties["enableAcceleratedNetworking"] for n in nics)
             )
             self._check_availability_set(new)
+        hardware.settle(self.cloud, new, old, size)
         made = {"vmId": str(uuid4()), "timeCreated": self.cloud.timestamp()}
         properties |= {key: old.properties[key] for key in made} if old else made
         if old:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from copy import deepcopy
 from uuid import uuid4
 
+from controller.sandbox.arm import hardware
+from controller.sandbox.arm.faults import StaysFailed
 from controller.sandbox.arm.provider import Timing
 from controller.sandbox.arm.providers.compute import (
     ComputeProvider,
@@ -87,15 +89,17 @@ class ScaleSets(ComputeProvider):
         profile = properties["virtualMachineProfile"]
         profile["timeCreated"] = properties["timeCreated"]
         complete_os_profile(new, profile, profile["osProfile"]["computerNamePrefix"] + "000000")
-        size = self.size(new, sku["name"], sku["capacity"] - (old.body["sku"]["capacity"] if old else 0))
+        added = sku["capacity"] - (old.body["sku"]["capacity"] if old else 0)
+        size = self.size(new, sku["name"], added)
         for disk in complete_storage(profile, size, "None"):
             require("name" not in disk, "InvalidParameter", "A scale set's disks cannot be named.")
         self._complete_network(new, old)
         nics = profile["networkProfile"]["networkInterfaceConfigurations"]
-        check_machine(
-            self.store, new, profile, size, any(nic["properties"]["enableAcceleratedNetworking"] for nic in nics)
-        )
-        self._complete_extensions(new, old if patching else None)
+        accelerated = any(nic["properties"]["enableAcceleratedNetworking"] for nic in nics)
+        hardware.settle(self.cloud, new, old, size)
+        check_machine(self.cloud, new, profile, size, accelerated, adds_machines=added > 0 or not old)
+        self._complete_extensions(new, old)
+        new.hidden["still_failed"] = bool(old and old.state == "Failed" and added <= 0)
         self.complete_identity(new, old)
         if old:
             check_unchanged(properties, old.properties, *_FIXED)
@@ -193,6 +197,8 @@ class ScaleSets(ComputeProvider):
         for instance in (each for each in self.instances(stored) if each.state == "Failed"):
             for name, status in instance.hidden.get("extensions", {}).items():
                 check_succeeded(name, status)
+        if stored.hidden.get("still_failed") and self.cloud.faults.trigger(StaysFailed, "PUT", stored.id):
+            raise RefusalError(200, "VMExtensionProvisioningError", "An instance has reported a failure.")
 
     def finished(self, stored: Stored, succeeded: bool) -> None:
         for instance in self.instances(stored):
