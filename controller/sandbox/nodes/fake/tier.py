@@ -20,6 +20,7 @@ from cryptography.hazmat.primitives import serialization
 
 from controller.sandbox.arm.cloud import Cloud
 from controller.sandbox.arm.guests import Exit
+from controller.sandbox.arm.sizes import SIZES
 from controller.sandbox.arm.store import Stored
 from controller.sandbox.arm.wire import Json
 from controller.sandbox.nodes.fake import api, stores, windows
@@ -113,6 +114,9 @@ class FakeTier(Tier):
         disks = guest.machine.properties["storageProfile"]["dataDisks"]
         if settings.get("ETCD_DISK") and all(disk["lun"] != 0 for disk in disks):
             raise StepError("etcdDisk")
+        size = SIZES[guest.machine.properties["hardwareProfile"]["vmSize"].lower()]
+        if role in ("first", "control-plane") and (size.cores < 2 or size.memory_gb * 1024 < 1700):
+            raise StepError("kubeadm")
         if role == "first":
             await self._initialise(guest, settings)
         else:
