@@ -122,7 +122,7 @@ spec:
                 - Orphan
                 type: string
               location:
-                description: The Azure region, such as westeurope. Cannot change.
+                description: The Azure region, such as swedencentral. Cannot change.
                 maxLength: 40
                 pattern: ^[A-Za-z][A-Za-z0-9 ]*$
                 type: string
@@ -1133,8 +1133,8 @@ spec:
                     - ipvs
                     type: string
                   useInstanceMetadata:
-                    description: 'Whether the cloud provider asks a node''s metadata service rather than Azure''s API. Default:
-                      true.'
+                    description: 'Whether what reads azure.json asks a node''s metadata service rather than Azure''s API.
+                      cloud-node-manager always asks the first. Default: true.'
                     type: boolean
                   imageRepository:
                     description: A mirror that holds the control plane's and the built-in add-ons' images, each under its

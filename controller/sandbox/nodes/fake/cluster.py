@@ -148,7 +148,7 @@ class Cluster:
                 continue
             guest.silent_since = None
             system = node["metadata"]["labels"]["kubernetes.io/os"]
-            own = [pod for pod in pods if roles.runs_on(pod, system) or roles.is_cloud_controller(pod)]
+            own = [pod for pod in pods if roles.runs_on(pod, system)]
             if roles.UNINITIALISED in node["spec"]["taints"]:
                 self._initialise(guest, node, place, own)
             bridged = "/etc/azurecluster/bridge.conflist" in guest.files and "podCIDR" in node["spec"]
@@ -162,7 +162,7 @@ class Cluster:
             )
 
     def _initialise(self, guest: Guest, node: Json, place: Place, pods: list[Json]) -> None:
-        if any(roles.is_node_manager(pod) or roles.sets_up_every_node(pod) for pod in pods):
+        if any(map(roles.is_node_manager, pods)):
             node["spec"]["taints"].remove(roles.UNINITIALISED)
             node["spec"]["providerID"] = provider_id(guest.machine)
             node["status"]["addresses"] = [{"type": "InternalIP", "address": place.address}]
@@ -171,14 +171,12 @@ class Cluster:
 
     def _route(self, nodes: list[Json]) -> None:
         config = json.loads(next(iter(self.etcd.values())).files[CLOUD_CONFIG_FILE])
-        routes = {n["metadata"]["name"]: (n["spec"]["podCIDR"], n["status"]["addresses"][0]["address"]) for n in nodes}
-        for node in (each for each in nodes if len(each["spec"]["podCIDRs"]) > 1):
-            cidr, machine = node["spec"]["podCIDRs"][1], self.guests[node["metadata"]["name"]].machine
-            routes[f"{node['metadata']['name']}____{cidr.replace(':', '').replace('/', '')}"] = (
-                cidr,
-                self._address_v6(machine),
-            )
-        for node in nodes if self.tier.set_routes(config, routes) else ():
+        routes = []
+        for node in nodes:
+            name, address = node["metadata"]["name"], node["status"]["addresses"][0]["address"]
+            for cidr in node["spec"]["podCIDRs"]:
+                routes.append((name, cidr, self._address_v6(self.guests[name].machine) if ":" in cidr else address))
+        for node in nodes if self.tier.set_routes(config, list(map(str, self._pods)), routes) else ():
             self._set(node, "NetworkUnavailable", "False", "RouteController created a route")
 
     def _address_v6(self, machine: Stored) -> str:
