@@ -16,6 +16,7 @@ PINNED = {
     "microsoft.compute/galleries": "2024-03-03",
     "microsoft.compute/locations/communitygalleries": "2024-03-03",
     "microsoft.compute/skus": "2021-07-01",
+    "microsoft.marketplaceordering": "2021-01-01",
     "microsoft.resources": "2025-04-01",
     "microsoft.authorization": "2022-04-01",
     "microsoft.authorization/policyassignments": "2023-04-01",
