@@ -4,20 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 from typing import Any
-from urllib.parse import quote
 
 from controller.api.disks import PurchasePlan
 from controller.clients.arm import Subscription
-from controller.clients.replies import expecting, json_in
+from controller.clients.replies import expecting, malformed
 from controller.engine.errors import ArmError
 from controller.engine.model import Body, dig
 from controller.machines.images import ImageFacts
 
-_MARKETPLACE_VERSION, _GALLERY_VERSION, _TERMS_VERSION = "2024-07-01", "2024-03-03", "2021-01-01"
-_ABSENT = frozenset(
-    """NotFound ResourceNotFound ResourceGroupNotFound ParentResourceNotFound GalleryImageNotFound PlatformImageNotFound
-    ImageVersionDeprecated""".split()  # noqa: SIM905
-)
+_DEPRECATED = "ImageVersionDeprecated"
 
 
 class Images:
@@ -42,7 +37,7 @@ class Images:
                     return await self._managed(reference["id"])
                 return await self._in_gallery("/".join(parts[:11]), parts[12] if parts[11:] else "latest")
         except ArmError as error:
-            if error.code in _ABSENT:
+            if error.means_absent or error.code == _DEPRECATED:
                 return None
             raise
 
@@ -50,27 +45,27 @@ class Images:
         offer = f"offerTypes/virtualmachine/publishers/{plan.publisher}/offers/{plan.offer}/plans/{plan.sku}"
         path = f"{self._providers}/Microsoft.MarketplaceOrdering/{offer}/agreements/current"
         with expecting("an agreement"):
-            return bool((await self._get(path, _TERMS_VERSION))["properties"]["accepted"])
+            return bool((await self._get(path))["properties"]["accepted"])
 
     async def _in_marketplace(self, reference: Body) -> ImageFacts | None:
         offer = f"publishers/{reference['publisher']}/artifacttypes/vmimage/offers/{reference['offer']}"
         versions, version = f"{self._location}/{offer}/skus/{reference['sku']}/versions", reference["version"]
         if version.lower() == "latest":
-            if not (listed := await self._get(versions, _MARKETPLACE_VERSION)):
+            if not (listed := await self._get(versions)):
                 return None
             version = max(
                 (each["name"] for each in listed), key=lambda name: [part.zfill(12) for part in name.split(".")]
             )
-        properties = (await self._get(f"{versions}/{version}", _MARKETPLACE_VERSION))["properties"]
+        properties = (await self._get(f"{versions}/{version}"))["properties"]
         facts = _facts(properties, dig(properties, "osDiskImage", "operatingSystem"), properties.get("plan"))
         return replace(facts, is_deprecated=dig(properties, "imageDeprecationStatus", "imageState") == "Deprecated")
 
     async def _in_gallery(self, image: str, version: str) -> ImageFacts | None:
-        properties = (await self._get(image, _GALLERY_VERSION))["properties"]
+        properties = (await self._get(image))["properties"]
         if version.lower() == "latest":
-            listed = await self._subscription._rest_of(await self._reply(f"{image}/versions", _GALLERY_VERSION))
+            listed = await self._subscription.read_list(f"{image}/versions")
         else:
-            listed = [await self._get(f"{image}/versions/{version}", _GALLERY_VERSION)]
+            listed = [await self._get(f"{image}/versions/{version}")]
         # A community gallery has no publishing profile, and shows only what is in the region.
         profiles = [dig(each, "properties", "publishingProfile") or each.get("properties") or {} for each in listed]
         regions = frozenset(
@@ -83,17 +78,14 @@ class Images:
         return replace(facts, regions=regions) if regions else None
 
     async def _managed(self, image: str) -> ImageFacts:
-        body = await self._get(image, _MARKETPLACE_VERSION)
+        body = await self._get(image)
         facts = _facts(body["properties"], dig(body, "properties", "storageProfile", "osDisk", "osType"), None)
         return replace(facts, arm=None, regions=frozenset([_region(body.get("location") or self._region)]))
 
-    async def _get(self, path: str, version: str) -> Any:
-        if (body := json_in((await self._reply(path, version)).content)) is None:
-            raise ValueError
+    async def _get(self, path: str) -> Any:
+        if (body := await self._subscription.read(path)) is None:
+            raise malformed("an image")
         return body
-
-    async def _reply(self, path: str, version: str) -> Any:
-        return await self._subscription._request("GET", f"{quote(path)}?api-version={version}")
 
 
 def _facts(properties: Body, system: str | None, plan: Body | None) -> ImageFacts:

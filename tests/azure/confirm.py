@@ -14,7 +14,7 @@ from azure.core.rest import HttpRequest
 
 from controller.clients.workload import Workloads
 from tests.support.cluster import Cluster
-from tests.support.examples import node_rules, pool, rule
+from tests.support.examples import node_rules, patched, pool, rule
 from tests.support.fleet import fleet_in
 from tests.support.sdk import stock_clients
 from tests.support.waiting import until
@@ -141,6 +141,68 @@ async def test_writing_a_load_balancer_keeps_its_members(built, arm):
         each for lb in await listed(arm, "Network/loadBalancers") for each in lb["properties"]["backendAddressPools"]
     ]
     assert max(len(each["properties"].get("backendIPConfigurations", ())) for each in pools) == 3
+
+
+@pytest.fixture
+async def scratch(arm):
+    """Makes a scale set like the pool's, which is not the operator's, with only this for its script's settings."""
+    (model,) = await listed(arm, "Compute/virtualMachineScaleSets")
+    path, profile = f"{model['id']}-probe", model["properties"]["virtualMachineProfile"]
+
+    async def make(capacity, **settings):
+        script = {"publisher": "Microsoft.Azure.Extensions", "type": "CustomScript", "typeHandlerVersion": "2.1"}
+        changes = {
+            "timeCreated": None,
+            "osProfile": {"computerNamePrefix": "probe", "requireGuestProvisionSignal": None},
+            "extensionProfile": {"extensions": [{"name": "probe", "properties": script | settings}]},
+        }
+        properties = {"upgradePolicy": {"mode": "Manual"}, "orchestrationMode": "Uniform", "overprovision": False}
+        body = {"location": model["location"], "sku": {"name": model["sku"]["name"], "capacity": capacity}}
+        body["properties"] = properties | {"virtualMachineProfile": patched(profile, changes)}
+        assert (await arm(path, "PUT", body)).status_code == 201
+        return path
+
+    async def is_gone():
+        await asyncio.sleep(5)  # Polls are rationed.
+        return (await arm(path)).status_code == 404
+
+    yield make
+    await arm(path, "DELETE")
+    await until(is_gone, seconds=600)
+
+
+async def written(arm, path, method, body):
+    assert (await arm(path, method, body)).status_code < 300
+    return await settled(arm, path)
+
+
+async def test_a_write_clears_a_scale_sets_failure_once_the_failed_instance_is_gone(arm, scratch):
+    async def is_empty():
+        await asyncio.sleep(5)  # Polls are rationed.
+        return not (await arm(f"{path}/virtualMachines")).json()["value"]
+
+    # A script extension with nothing to run fails.
+    path = await scratch(1, settings={})
+    assert await settled(arm, path) == "Failed"
+    (instance,) = (await arm(f"{path}/virtualMachines")).json()["value"]
+    await arm(instance["id"], "DELETE")
+    await until(is_empty, seconds=600)
+    await settled(arm, path)
+    assert await written(arm, path, "PUT", (await arm(path)).json()) == "Succeeded"
+
+
+@pytest.mark.parametrize("method", ["PUT", "PATCH"])
+async def test_protected_settings_that_a_write_leaves_out_are_kept(arm, scratch, method):
+    path = await scratch(0, protectedSettings={"commandToExecute": "true"})
+    assert await settled(arm, path) == "Succeeded"
+    body = (await arm(path)).json()
+    extensions = body["properties"]["virtualMachineProfile"]["extensionProfile"]
+    assert "protectedSettings" not in extensions["extensions"][0]["properties"]
+    extensions["extensions"][0]["properties"]["forceUpdateTag"] = "again"
+    part = {"properties": {"virtualMachineProfile": {"extensionProfile": extensions}}}
+    assert await written(arm, path, method, body if method == "PUT" else part) == "Succeeded"
+    # Azure never shows them. Without them a new instance has nothing to run, and fails.
+    assert await written(arm, path, "PATCH", {"sku": {"capacity": 1}}) == "Succeeded"
 
 
 async def test_new_tags_and_a_new_count_replace_no_node(built):
