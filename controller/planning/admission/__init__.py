@@ -14,7 +14,16 @@ from controller.api.problems import InvalidInputError, Objection
 from controller.api.validation import parse_cluster
 from controller.machines.catalog import Catalog
 from controller.machines.observed import ObservedState, Review
-from controller.planning.admission import addresses, bodies, cloud_provider, public_names, raw_flags, sizes
+from controller.planning.admission import (
+    addresses,
+    bodies,
+    cloud_provider,
+    images,
+    public_names,
+    raw_flags,
+    sizes,
+    ssh_keys,
+)
 from controller.planning.fallback import accepted_spec
 
 Rule = Callable[[Cluster, Catalog], Iterator[Objection]]
@@ -26,6 +35,11 @@ RULES: tuple[Rule, ...] = (
     bodies.unwritable,
     *cloud_provider.RULES,
     sizes.retired,
+    sizes.enough_for_kubeadm,
+    sizes.still_on_offer,
+    sizes.capabilities,
+    images.by_name,
+    ssh_keys.usable,
 )
 _POOL = re.compile(r"(?<=^spec\.nodePools\[)[0-9]+")
 
