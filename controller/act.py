@@ -48,7 +48,8 @@ class Actions:
             await self._in_workload(plan, source.api)
         steps, snapshot, catalog = plan.steps, observed.azure, observed.catalog
         if any(quota.added_by(step, snapshot, catalog) for step in steps):
-            steps = quota.within(await self.subscription.quota(observed.cluster.spec.region), steps, snapshot, catalog)
+            limits = await self.subscription.quota(observed.cluster.spec.region)
+            steps = quota.within(limits, steps, snapshot, catalog, plan.machines.leaving)
         await self.in_azure(plan.planner, steps)
 
     async def in_azure(self, planner: Planner, steps: Plan) -> Outcome:

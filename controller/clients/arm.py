@@ -15,7 +15,7 @@ from azure.mgmt.network.aio import NetworkManagementClient
 from azure.mgmt.resource.resources.aio import ResourceManagementClient
 
 from controller.api.clouds import Hub
-from controller.clients import replies, tags
+from controller.clients import replies, tags, versions
 from controller.clients.budget import Budget
 from controller.clients.pipeline import as_arm_errors, error_in, pipeline, raw_reply, retry_after
 from controller.clients.replies import expecting, json_in, malformed
@@ -155,7 +155,8 @@ class Subscription:
         headers: dict[str, str],
         observed: Observed | None = None,
     ) -> Progress:
-        body = body and tags.to_send(resolved(body, secrets=True), observed)
+        version = versions.version_of(kind.type, self.endpoints.api_versions) or ""
+        body = body and versions.as_known_to(tags.to_send(resolved(body, secrets=True), observed), version)
         try:
             return _progress(await self._write(method, kind, resource_id, body, headers))
         except ArmError as error:

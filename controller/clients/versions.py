@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from itertools import zip_longest
 
 from controller.api.problems import Fault, InvalidInputError
+from controller.engine.model import Body
 
 PINNED = {
     "microsoft.network": "2025-05-01",
@@ -54,6 +55,17 @@ def version_of(arm_type: str, versions: Mapping[str, str]) -> str | None:
     parts = arm_type.lower().split("/")
     starts = ("/".join(parts[:end]) for end in range(len(parts), 0, -1))
     return next((versions[start] for start in starts if start in versions), None)
+
+
+def as_known_to(body: Body, version: str) -> Body:
+    """Before 2025-11-01 Compute refuses the security type Standard, and gives it to a machine that states none."""
+    properties = body.get("properties") or {}
+    profile = properties.get("virtualMachineProfile") or properties
+    if version >= "2025-11-01" or profile.get("securityProfile") != {"securityType": "Standard"}:
+        return body
+    profile = {key: value for key, value in profile.items() if key != "securityProfile"}
+    is_scale_set = "virtualMachineProfile" in properties
+    return body | {"properties": properties | {"virtualMachineProfile": profile} if is_scale_set else profile}
 
 
 def type_in(path: str) -> str:

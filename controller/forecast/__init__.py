@@ -48,7 +48,8 @@ def play(observed: ObservedState, limits: quota.Quota) -> Forecast:
         plan = compute_plan(
             replace(observed, cluster=cluster, initialized=world.initialized, workload=world.seen, state=state)
         )
-        steps = quota.within(replace(limits, used=others + _cores(snapshot, catalog)), plan.steps, snapshot, catalog)
+        left = replace(limits, used=others + _cores(snapshot, catalog))
+        steps = quota.within(left, plan.steps, snapshot, catalog, plan.machines.leaving)
         if short := [Fault(step.id.label, step.detail) for step in steps if step.reason == "QuotaExceeded"]:
             raise InvalidInputError(short)
         steps, machines = tuple(step for step in steps if not is_routine(step)), plan.machines

@@ -12,9 +12,11 @@ from controller.api.checks.machines import machine_groups
 from controller.api.cluster import Cluster
 from controller.api.machines import NodePool
 from controller.api.problems import Fault
+from controller.engine.ids import ResourceId
 from controller.engine.model import Body, Observed, Snapshot, dig
 from controller.engine.ownership import owner_of
 from controller.engine.plan import Action, Plan, Step
+from controller.engine.words import listed
 from controller.machines.catalog import Catalog
 from controller.machines.jumpbox import jumpbox_size
 from controller.machines.sizes import Size, SizeName
@@ -56,6 +58,13 @@ def cores_in(resource: Observed, catalog: Catalog) -> Counter[str]:
     return _counted(_size_in(resource.body, catalog), machines, profile.get("priority") == "Spot")
 
 
+def _cores_of_machine(machine: ResourceId, snapshot: Snapshot, catalog: Catalog) -> Counter[str]:
+    """An instance has its own size, and its scale set's priority."""
+    holder = snapshot.resources[machine.top].properties
+    is_spot = (holder.get("virtualMachineProfile") or holder).get("priority") == "Spot"
+    return _counted(_size_in(snapshot.resources[machine].body, catalog), 1, is_spot)
+
+
 def _size_in(body: Body, catalog: Catalog) -> Size | None:
     return catalog.size(dig(body, "sku", "name") or dig(body, "properties", "hardwareProfile", "vmSize") or "")
 
@@ -81,14 +90,21 @@ def added_by(step: Step, snapshot: Snapshot, catalog: Catalog) -> Counter[str]:
     )
 
 
-def within(quota: Quota, plan: Plan, snapshot: Snapshot, catalog: Catalog) -> Plan:
-    """In the plan's order, which has the control plane first."""
+def within(quota: Quota, plan: Plan, snapshot: Snapshot, catalog: Catalog, leaving: Iterable[ResourceId] = ()) -> Plan:
+    """In the plan's order, which has the control plane first. What will fit once `leaving` have gone only waits."""
+    going = {machine: _cores_of_machine(machine, snapshot, catalog) for machine in leaving if snapshot.get(machine)}
+    freed = sum(going.values(), Counter[str]())
     left, steps = Quota(Counter(quota.used), quota.limits), []
     for step in plan:
         need = added_by(step, snapshot, catalog)
         if not (over := [name for name, cores in need.items() if cores > left.room(name)]):
             left.used.update({name.lower(): cores for name, cores in need.items()})
             steps.append(step)
+            continue
+        if all(need[name] <= left.room(name) + freed[name] for name in over):
+            holders = frozenset(machine for machine, cores in going.items() if cores.keys() & over)
+            detail = f"waits for the cores of {listed(holders)}"
+            steps.append(Step(Action.HOLD, step.kind, step.id, blocked_by=holders, detail=detail))
             continue
         before = snapshot.get(step.id)
         body = {**(before.body if before else {}), **(step.body or {})}
@@ -161,6 +177,8 @@ class _Place:
         )
         others = self._with_room(size, cores) if name == size.family else []
         instead = f"use a family with room, such as {', '.join(others)}" if others else "ask for less"
+        if name == size.family and not others and (partly := self._with_room(size, size.cores)):
+            instead += f" in a family that has some room, such as {', '.join(partly)}"
         is_final = name == size.family and size.is_retired
         more = "as Azure raises no quota for a retired series" if is_final else f"or raise it: {command}"
         shortage = f"needs {cores} more {what} cores{rolling}, and {used} of the limit of {limit} are in use"
@@ -177,6 +195,7 @@ class _Place:
         alike = (s for s in self.catalog.sizes.values() if (s.cores, s.arm) == (wanted.cores, wanted.arm))
         nearest: dict[str, str] = {}
         for size in sorted(alike, key=distance):
-            if cores <= self.quota.room(size.family) < math.inf and not size.is_retired:
+            is_open = size.family != wanted.family and not size.is_retired
+            if is_open and cores <= self.quota.room(size.family) < math.inf:
                 nearest.setdefault(size.family, f"{size.family} ({size.name})")
         return list(nearest.values())[:_MOST_SUGGESTED]

@@ -116,5 +116,18 @@ class Size:
         return next((place for place, room in self.ephemeral_gb.items() if disk_gb <= room), None)
 
     @property
+    def lacks_premium_disks(self) -> bool:
+        """For certain. The M series and some later ones have them without an s in their names."""
+        by_name = SizeName.parse(self.name).series in ("a", "d", "e", "f", "g", "h")
+        return not self.premium_disks and (self.is_listed or by_name)
+
+    @property
+    def lacks_accelerated_networking(self) -> bool:
+        """For certain. A guess errs towards leaving it off."""
+        parts = SizeName.parse(self.name)
+        by_name = parts.series == "a" or (parts.series, parts.version) == ("b", 1)
+        return not self.accelerated_networking and (self.is_listed or by_name)
+
+    @property
     def is_retired(self) -> bool:
         return SizeName.parse(self.name).is_retired

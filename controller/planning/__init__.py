@@ -61,7 +61,10 @@ def compute_plan(observed: ObservedState, *, finished: bool = False) -> ClusterP
 def finished_steps(cluster: Cluster) -> Plan:
     """All that a new cluster would be given, in a region that has whatever it asks for."""
     credentials = Credentials(f"<public key in Secret {cluster.name}-ssh>")
-    observed = ObservedState(replace(cluster, built=Snapshot()), assumed(cluster.spec.on_stack_hub), credentials)
+    catalog = assumed(cluster.spec.on_stack_hub)
+    zones = {*catalog.zones, *(zone for group in cluster.groups for zone in group.zones or ())}
+    catalog = replace(catalog, zones=tuple(sorted(zones)))
+    observed = ObservedState(replace(cluster, built=Snapshot()), catalog, credentials)
     return tuple(step for step in compute_plan(observed, finished=True).steps if step.reason != "NotFound")
 
 

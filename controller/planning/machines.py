@@ -72,6 +72,12 @@ class ClusterMachinesPlan:
         return [self.control_plane, *self.pools.values(), self.others] if self.control_plane else []
 
     @property
+    def leaving(self) -> list[ResourceId]:
+        phases = (MachinePhase.DRAINING, MachinePhase.LEAVING_ETCD, MachinePhase.DELETING)
+        plans = (plan for group in self.groups for plan in group.machines)
+        return [plan.machine.id for plan in plans if plan.machine and plan.phase in phases]
+
+    @property
     def outdated(self) -> set[ResourceId]:
         return {machine for group in self.groups for machine in group.outdated}
 

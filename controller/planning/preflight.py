@@ -193,11 +193,11 @@ def _beyond(size: Size, machine: ControlPlane | NodePool, path: str) -> Iterator
     if isinstance(machine, ControlPlane) and machine.etcd.is_local:
         disks["etcd"] = machine.etcd.managed_disk
     for field, disk in disks.items():
-        if "Premium" in (disk.storage_account_type or "") and not size.premium_disks:
+        if "Premium" in (disk.storage_account_type or "") and size.lacks_premium_disks:
             yield Fault(f"{path}.{field}.managedDisk.storageAccountType", f"{name} takes no premium disks")
     if len(disks) - 1 > size.data_disks:
         yield Fault(f"{path}.dataDisks", f"{name} takes {size.data_disks} data disks, and these are {len(disks) - 1}")
-    if machine.accelerated_networking and not size.accelerated_networking:
+    if machine.accelerated_networking and size.lacks_accelerated_networking:
         yield Fault(f"{path}.acceleratedNetworking", f"{name} does not have it")
     room = max(size.ephemeral_gb.values(), default=0)
     if machine.os_disk.diff_disk_settings and machine.os_disk.disk_size_gb > room:

@@ -1,6 +1,6 @@
 """The quickstart, and beliefs about Azure that only Azure can confirm. `make test-azure` runs these, in this order.
 
-It goes wherever the environment says, and has no default. On Azure itself it costs five small VMs for about half an
+It goes wherever the environment says, and has no default. On Azure itself it costs four or five small VMs for about half an
 hour, all in one new resource group, which it deletes.
 """
 
@@ -12,6 +12,7 @@ from uuid import uuid4
 import pytest
 from azure.core.rest import HttpRequest
 
+from controller.clients.versions import PINNED, type_in, version_of
 from controller.clients.workload import Workloads
 from tests.support.cluster import Cluster
 from tests.support.examples import node_rules, patched, pool, rule
@@ -23,7 +24,6 @@ NEEDED = [
     "AZURECLUSTER_ARM_ENDPOINT",
     *(f"AZURE_{name}" for name in ("AUTHORITY_HOST", "SUBSCRIPTION_ID", "TENANT_ID", "CLIENT_ID", "CLIENT_SECRET")),
 ]
-VERSIONS = {"Network": "2024-05-01", "Compute": "2024-07-01", "Authorization": "2015-07-01", "": "2021-04-01"}
 PATIENCE = 2400
 
 
@@ -48,7 +48,7 @@ async def built(settings, tmp_path_factory):
         azure = SimpleNamespace(subscription=subscription, root=f"/subscriptions/{subscription}")
         cluster = Cluster(fleet.kube, azure, "default", f"confirm-{uuid4().hex[:6]}", fleet.operator.label, workloads)
         cluster.log = fleet.operator.child.log
-        await cluster.apply(location=os.environ.get("AZURE_LOCATION", "swedencentral"))
+        await cluster.apply("quickstart", location=os.environ.get("AZURE_LOCATION", "swedencentral"))
         try:
             await cluster.ready(PATIENCE)
             yield cluster
@@ -68,7 +68,7 @@ async def arm(settings, built):
             path = (
                 path if path.startswith(built.azure.root) else f"{built.azure.root}/resourceGroups/{built.name}{path}"
             )
-            version = VERSIONS[path.partition("/Microsoft.")[2].partition("/")[0]]
+            version = version_of(type_in(path), PINNED)
             headers = {name.replace("_", "-"): value for name, value in headers.items()}
             request = HttpRequest(method, f"{path}?api-version={version}", json=body, headers=headers)
             return await clients["resources"].send_request(request)
@@ -94,8 +94,8 @@ async def edit(cluster, **changes):
     await cluster.ready(PATIENCE)
 
 
-async def test_the_quickstart_has_five_nodes(built):
-    assert len(await (await built.workload()).nodes()) == 5
+async def test_the_quickstart_has_four_nodes(built):
+    assert len(await (await built.workload()).nodes()) == 4
 
 
 async def test_what_azure_returns_is_no_difference(built):
@@ -122,6 +122,42 @@ async def test_a_vm_can_be_written_back_as_it_was_read(arm):
     vm.pop("resources", None)
     assert (await arm(vm["id"], "PUT", vm)).status_code == 200
     assert await settled(arm, vm["id"]) == "Succeeded"
+
+
+async def test_a_subnet_is_written_under_its_vnets_etag(arm):
+    (vnet,) = await listed(arm, "Network/virtualNetworks")
+    subnet = vnet["properties"]["subnets"][0]
+    assert (await arm(subnet["id"], "PUT", subnet, If_Match=f'W/"{uuid4()}"')).status_code == 412
+    assert (await arm(subnet["id"], "PUT", subnet, If_Match=vnet["etag"])).status_code == 200
+    assert await settled(arm, vnet["id"]) == "Succeeded"
+
+
+async def test_the_tags_api_changes_only_the_tags_that_it_is_given(arm):
+    (vnet,) = await listed(arm, "Network/virtualNetworks")
+    for operation, expected in (("Merge", {"probe": "1"}), ("Delete", {})):
+        body = {"operation": operation, "properties": {"tags": {"probe": "1"}}}
+        assert (await arm(f"{vnet['id']}/providers/Microsoft.Resources/tags/default", "PATCH", body)).status_code < 300
+        await settled(arm, vnet["id"])
+        assert (await arm(vnet["id"])).json()["tags"] == vnet["tags"] | expected
+
+
+async def test_the_first_releases_tag_prefix_is_still_accepted(arm):
+    (table,) = await listed(arm, "Network/routeTables")
+    assert (
+        await written(arm, table["id"], "PATCH", {"tags": table["tags"] | {"azurecluster-probe": "1"}}) == "Succeeded"
+    )
+    assert await written(arm, table["id"], "PATCH", {"tags": table["tags"]}) == "Succeeded"
+
+
+async def test_a_role_assignments_description_can_change(arm):
+    ours = (
+        each for each in await listed(arm, "Authorization/roleAssignments") if "/resourcegroups/" in each["id"].lower()
+    )
+    assignment = next(ours)
+    kept = {key: assignment["properties"][key] for key in ("principalId", "roleDefinitionId", "description")}
+    for description in (f"{kept['description']} probe/probe", kept["description"]):
+        reply = await arm(assignment["id"], "PUT", {"properties": kept | {"description": description}})
+        assert reply.json()["properties"]["description"] == description
 
 
 async def test_an_entry_that_a_write_leaves_out_is_removed(built, arm):
@@ -210,7 +246,7 @@ async def test_new_tags_and_a_new_count_replace_no_node(built):
         return {node["metadata"]["uid"] for node in (await (await built.workload()).nodes()).values()}
 
     before = await nodes()
-    await edit(built, additionalTags={"probe": "tags"}, nodePools=[pool(count=3)])
+    await edit(built, additionalTags={"probe": "tags"}, nodePools=[pool(count=2, vmSize="Standard_D2ds_v6")])
     assert before < await nodes()
 
 

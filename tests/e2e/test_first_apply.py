@@ -49,12 +49,16 @@ async def test_plan_reports_every_obstacle_at_once_with_its_cure(cluster, azure)
     azure.fault(AllowedRegions, regions=["uksouth", "spaincentral"])
     contributor = {"actions": ["*"], "not_actions": ["Microsoft.Authorization/*/Write", "*/register/action"]}
     azure.fault(Assignment, principal=PRINCIPAL, scope=azure.root, **contributor)
-    pools = [pool("old", vmSize="Standard_D2_v3"), pool("web", ports=[80], dnsLabel="xbox-shop")]
+    image = {
+        "marketplace": {"publisher": "Canonical", "offer": "ubuntu-24_04-lts", "sku": "sever", "version": "latest"}
+    }
+    pools = [pool("old", vmSize="Standard_D2_v3"), pool("web", ports=[80], dnsLabel="xbox-shop", image=image)]
     status, output = await cluster.plan(f"--principal-id={PRINCIPAL}", location="westeurope", nodePools=pools)
     expected = [
         r"spec.nodePools\[1\].dnsLabel: Azure reserves 'xbox'",
         r"spec.nodePools\[0\].vmSize: Standard_D2_v3 is not offered in westeurope, as it is of a retired series",
-        r"spec.nodePools\[1\].vmSize: needs \d+ more standardDSV5Family cores.*az quota.*Ddsv6Family",
+        r"spec.nodePools\[1\].vmSize: needs \d+ more standardDSV5Family cores.*Ddsv6Family.*az quota",
+        r"spec.nodePools\[1\].image: .*sever.* is not to be found in westeurope; .*az vm image list",
         r"spec.location: needs \d+ more regional cores.*az quota",
         r"Microsoft.ManagedIdentity: is not registered, and the operator lacks .* az provider register",
         r"Microsoft.Network: is not registered",

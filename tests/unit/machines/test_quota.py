@@ -96,3 +96,14 @@ def test_a_step_that_does_not_fit_is_told_of_both_limits(edit):
     (step,) = within(limits, compute_plan(observed).steps, observed.azure, CATALOG)
     assert (step.reason, step.detail.count(f"--scope {SCOPE} --limit-object value=14")) == ("QuotaExceeded", 2)
     assert "standardBsv2Family (Standard_B2s_v2)" in step.detail
+
+
+@pytest.mark.parametrize(("count", "action"), [(2, "hold"), (3, "conflict")])
+def test_what_fits_once_a_leaving_machine_has_gone_only_waits(count, action):
+    running = Rehearsal(manifest(pool(count=1, vmSize=SIZE)))
+    running.edit(nodePools=[pool(count=count, vmSize=SIZE)])
+    observed = replace(running.observed(), catalog=CATALOG)
+    leaver = running.find("demo-control-plane-0").id
+    full = quota({"cores": 10, "standardddsv6family": 10})
+    (step,) = within(full, compute_plan(observed).steps, observed.azure, CATALOG, [leaver])
+    assert (step.action, step.blocked_by) == (action, {leaver} if action == "hold" else set())

@@ -28,7 +28,7 @@ def etcd(url):
 
 HIDDEN = {
     "a DNS server": ({"networkSpec": {"vnet": {"dnsServers": ["10.100.0.4"]}}}, SERVICES, "10.100.0.4 (in dnsServers)"),
-    "a firewall": (routed("0.0.0.0/0", hop="10.244.0.4"), PODS, "10.244.0.4 (in nextHopIP)"),
+    "a firewall": (routed("192.168.0.0/16", hop="10.244.0.4"), PODS, "10.244.0.4 (in nextHopIP)"),
     "a route": (routed("10.100.0.0/16"), SERVICES, "10.100.0.0/16 (the route on-site)"),
     "an office": ({"controlPlane": {"allowedCIDRs": ["10.244.8.0/24"]}}, PODS, "in allowedCIDRs"),
     "SSH clients": ({"ssh": {"allowedCIDRs": ["10.97.0.0/16"]}}, SERVICES, "in allowedCIDRs"),
@@ -52,7 +52,8 @@ def test_no_range_may_hide_what_the_nodes_must_reach(changes, path, words):
     [
         routed("10.0.0.0/8"),
         routed("10.100.0.0/16", "None"),
-        routed("10.244.1.0/24", hop="10.0.0.5"),
+        routed("10.244.1.0/24", hop="10.0.0.5") | {"kubernetes": {"networkPlugin": "none"}},
+        {"nodePools": [pool(zones=["4"])]},
         etcd("https://etcd.example.com:2379"),
         {"controlPlane": {"allowedCIDRs": ["10.244.0.0/16", "10.0.0.0/8"]}},
         {"kubernetes": {"networkPlugin": "azure"}, "networkSpec": {"vnet": {"dnsServers": ["10.244.0.4"]}}},
@@ -101,3 +102,17 @@ def test_tags_are_counted_with_the_autoscalers_and_the_operators():
 def test_no_example_meets_an_objection(path):
     for cluster in (parse_cluster(each) for each in documents(path.stem) if each["kind"] == "AzureCluster"):
         assert objections(cluster, assumed(cluster.spec.on_stack_hub)) == []
+
+
+@pytest.mark.parametrize(
+    ("size", "wish", "refused"),
+    [
+        *((size, {"acceleratedNetworking": True}, False) for size in ("DS2_v2", "B2s_v2", "F2s_v2", "M8ms")),
+        *((size, {"acceleratedNetworking": True}, True) for size in ("B2s", "A2_v2")),
+        ("M64", {"osDisk": {"managedDisk": {"storageAccountType": "Premium_LRS"}}}, False),
+        ("D2_v5", {"osDisk": {"managedDisk": {"storageAccountType": "Premium_LRS"}}}, True),
+    ],
+)
+def test_offline_a_size_is_refused_only_for_what_its_name_proves(size, wish, refused):
+    cluster = parse_cluster(example(nodePools=[pool(vmSize=f"Standard_{size}", **wish)]))
+    assert any(each.is_certain for each in objections(cluster, ASSUMED)) == refused
