@@ -12,6 +12,7 @@ from controller.sandbox.arm.faults import (
     Adfs,
     AllowedRegions,
     ClosedRegion,
+    IgnoredIfNoneMatch,
     NewestVersion,
     ReservedTags,
     Role,
@@ -20,6 +21,7 @@ from controller.sandbox.arm.faults import (
 from controller.sandbox.arm.throttle import Throttle
 from controller.services import kind_of
 from tests.release.fixtures import read
+from tests.support.azure import foreign_rule
 from tests.support.examples import OPERATOR_ROLE
 from tests.support.hub import make_hub, state
 
@@ -164,3 +166,19 @@ async def test_a_long_wait_on_a_vm_and_its_extension_stays_within_its_reads(clus
     await client.close()
     assert len(azure.calls) > 60
     assert not [call for call in azure.calls if call.status == 429]
+
+
+@pytest.mark.sampled
+async def test_without_if_none_match_a_list_that_lags_still_overwrites_nothing(cluster, azure):
+    azure.fault(IgnoredIfNoneMatch)
+    azure.put(azure.group())
+    theirs = azure.id("nsg", "demo-node-nsg")
+
+    async def make_it_after_the_list(request):
+        if request.path.endswith("/networkSecurityGroups") and not azure.get(theirs):
+            azure.put(theirs, securityRules=[{"name": "theirs", "properties": foreign_rule()}])
+
+    azure.simulator.after.append(make_it_after_the_list)
+    await cluster.apply("network-only")
+    await cluster.stalled("NotOurs", "demo-node-nsg")
+    assert set(azure.entries(theirs, "securityRules")) == {"theirs"}

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from controller.sandbox.arm import envelope
-from controller.sandbox.arm.faults import Faults
+from controller.sandbox.arm.faults import Faults, IgnoredIfNoneMatch
 from controller.sandbox.arm.guests import Guests
 from controller.sandbox.arm.operations import Operation
 from controller.sandbox.arm.provider import Provider, Timing
@@ -246,7 +246,7 @@ class Cloud:
             return None
         if (sent := headers.get("If-Match")) and (not old or sent not in ("*", etag)):
             return provider.stale(sent, etag if old else None)
-        if old and headers.get("If-None-Match") == "*":
+        if old and headers.get("If-None-Match") == "*" and not self.faults.trigger(IgnoredIfNoneMatch, "PUT", old.id):
             return provider.stale("*", etag)
         return None
 

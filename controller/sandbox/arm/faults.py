@@ -205,6 +205,12 @@ class StuckRunCommand(Fault):
     kind: Literal["stuckRunCommand"] = "stuckRunCommand"
 
 
+class IgnoredIfNoneMatch(Fault):
+    """The header is optional for a provider, so a create may overwrite what is there."""
+
+    kind: Literal["ignoredIfNoneMatch"] = "ignoredIfNoneMatch"
+
+
 class StaleList(Fault):
     """A list is answered as it was the time before."""
 
@@ -261,7 +267,7 @@ _OfRights = Role | Assignment
 _OfSubscriptions = Unregistered | ClosedRegion | AllowedRegions | NewestVersion | ReservedTags | Adfs
 _OfMachines = BrokenImage | BrokenExtension | StuckRunCommand | NodeDown | WorkloadRefusal | ClientAddress
 _OfCompute = RetiredSizes | Image | TrustedLaunchByDefault | StaysFailed
-AnyFault = _OfRequests | StaleList | Hang | _OfRights | _OfSubscriptions | _OfMachines | _OfCompute
+AnyFault = _OfRequests | StaleList | Hang | IgnoredIfNoneMatch | _OfRights | _OfSubscriptions | _OfMachines | _OfCompute
 PARSER: TypeAdapter[AnyFault] = TypeAdapter(Annotated[AnyFault, Field(discriminator="kind")])
 F = TypeVar("F", bound=Fault)
 
