@@ -19,7 +19,7 @@ from controller.machines import quota
 from controller.machines.observed import ObservedState
 from controller.machines.plan import Event
 from controller.planning import ClusterPlan
-from controller.planning.drift import is_routine
+from controller.planning.drift import has_been_ready, is_routine
 from controller.sources import OperatorSource
 from controller.status.result import Result, what_changed
 from controller.workload.client import NodeClient
@@ -45,7 +45,7 @@ class Actions:
             self.result.acted = state.members != (observed.own_state or state).members
             await self._record_events(plan.machines.events)
         if source.api and observed.workload and self.result.saved:
-            await self._in_workload(plan, source.api)
+            await self._in_workload(observed, plan, source.api)
         steps, snapshot, catalog = plan.steps, observed.azure, observed.catalog
         if any(quota.added_by(step, snapshot, catalog) for step in steps):
             steps = quota.within(await self.subscription.quota(observed.cluster.spec.region), steps, snapshot, catalog)
@@ -77,7 +77,7 @@ class Actions:
         await self.management.set_status(self.resource, status)
         self.resource["status"] = status
 
-    async def _in_workload(self, plan: ClusterPlan, api: WorkloadApi) -> None:
+    async def _in_workload(self, observed: ObservedState, plan: ClusterPlan, api: WorkloadApi) -> None:
         assert plan.machines.addon_config
         result, nodes, addons = self.result, NodeClient(api), Addons(self.management, api, plan.machines.addon_config)
         try:
@@ -86,7 +86,9 @@ class Actions:
         except WorkloadError as error:
             result.api_problem = Problem("APIUnreachable", f"{api.access.server}: {error}. It will be retried.")
         result.blocked, result.node_problems, result.addon_problems = nodes.blocked, nodes.problems, addons.problems
-        result.acted |= bool(nodes.events or addons.events)
+        # An add-on that a new release brings up to date leaves a cluster Ready.
+        is_upkeep = has_been_ready(observed.spec, observed.meta.status)
+        result.acted |= bool(nodes.events or (addons.events and not is_upkeep))
         await self._record_events((*nodes.events, *addons.events))
 
     async def _record_events(self, events: Iterable[Event]) -> None:
