@@ -79,12 +79,18 @@ def _is_its_balancer(
     places = [dig(each, "properties", "publicIPAddress") or dig(each, "properties", "subnet") for each in frontends]
     given = (name, f"{name}-internal", *(load_balancer_names(cluster) if cluster else ()))
     has_name = lb.id.name.lower() in map(str.lower, given)
-    has_pool = any(str(pool.get("name")).lower() in (name, f"{name}-ipv6") for pool in pools)
-    has_form = has_pool and bool(frontends) and all(_FRONTEND.fullmatch(str(each.get("name"))) for each in frontends)
+    has_form = bool(frontends) and service_frontends(lb, name) == frontends
     # Anyone may have a frontend in a borrowed subnet, so that counts only beside the form.
     near = ours | addresses | {subnet.id for subnet in (cluster.network.subnets if cluster and has_form else ())}
     is_tied = bool(graph.ids_in(members)) or any(_within(place, near) for place in places if graph.ids_in(place))
     return has_name + has_form + is_tied >= 2 and _within(members, ours)
+
+
+def service_frontends(lb: Observed, cluster_name: str) -> list[Body]:
+    """The provider names its pool after the cluster, whatever the load balancer is called."""
+    pools = {str(pool.get("name")).lower() for pool in _listed(lb, "backendAddressPools")}
+    frontends = _listed(lb, "frontendIPConfigurations") if pools & {cluster_name, f"{cluster_name}-ipv6"} else []
+    return [each for each in frontends if _FRONTEND.fullmatch(str(each.get("name")))]
 
 
 def _entries(cluster: Cluster, snapshot: Snapshot, going: Set[ResourceId]) -> dict[ResourceId, frozenset[str]]:

@@ -16,6 +16,7 @@ from controller.engine import graph
 from controller.engine.model import Observed
 from controller.engine.ownership import joint_owners, others_records, owner_of
 from controller.machines.catalog import Catalog
+from controller.services.cloud_provider import service_frontends
 
 # Without an index, so that reordering the subnets is not taken for the edit that brings a fault.
 _SUBNETS = "spec.networkSpec.subnets"
@@ -110,8 +111,26 @@ def taken_load_balancers(cluster: Cluster, catalog: Catalog) -> Iterator[Objecti
             yield Objection("spec.networkSpec", f"{why}; rename that one, or nodeOutboundLB")
 
 
+def stranded_services(cluster: Cluster, catalog: Catalog) -> Iterator[Objection]:
+    """It looks only under the names that it derives, and no node can be behind two load balancers of one sort."""
+    # With Basic, a Service may choose a load balancer that is named after a pool.
+    applies = cluster.groups and cluster.spec.network_sku == "Standard"
+    theirs = [name.lower() for name in load_balancer_names(cluster)]
+    for lb in cluster.built.of_type(names.LOAD_BALANCERS) if applies else ():
+        if lb.id.name.lower() not in theirs and service_frontends(lb, cluster.name):
+            why = f"{lb.id.name} carries Services, and the cloud provider would no longer find it"
+            yield Objection("spec.networkSpec.nodeOutboundLB", f"{why}; keep the name, or delete those Services first")
+
+
 def _has_routes(cluster: Cluster) -> bool:
     return bool(cluster.groups) and cluster.kubernetes.network_plugin == "kubenet"
 
 
-RULES = (pools_out_of_reach, shared_security_group, routes_among_pods, nested_node_names, taken_load_balancers)
+RULES = (
+    pools_out_of_reach,
+    shared_security_group,
+    routes_among_pods,
+    nested_node_names,
+    taken_load_balancers,
+    stranded_services,
+)

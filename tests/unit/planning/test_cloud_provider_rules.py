@@ -155,3 +155,21 @@ def test_a_vm_that_the_first_release_numbered_keeps_its_name():
     running.settle()
     assert vm_names(running) == ["demo-control-plane-0", "demo-workers-10"]
     assert compute_plan(running.observed()).steps == ()
+
+
+@pytest.mark.parametrize(
+    ("balancer", "frontend", "outbound", "refused"),
+    [
+        ("egress-internal", f"a{'0' * 31}", None, True),
+        ("egress-internal", f"a{'0' * 31}", {"name": "other"}, True),
+        ("egress-internal", f"a{'0' * 31}", {"name": "egress", "frontendIPsCount": 2}, False),
+        ("shop", "shop", None, False),
+    ],
+    ids=["dropped", "renamed", "kept", "no Service"],
+)
+def test_the_outbound_load_balancer_keeps_its_name_while_services_depend_on_that(balancer, frontend, outbound, refused):
+    running = Rehearsal(example(networkSpec={"nodeOutboundLB": {"name": "egress"}}))
+    running.edit(networkSpec={"nodeOutboundLB": outbound})
+    lists = {"frontendIPConfigurations": [{"name": frontend}], "backendAddressPools": [{"name": "demo"}]}
+    judged = review(running.observed(resource(CLUSTER.group.resource(names.LOAD_BALANCERS, balancer), **lists)))
+    assert [each.path for each in judged.refused] == ["spec.networkSpec.nodeOutboundLB"] * refused
