@@ -1,6 +1,6 @@
 """The quickstart, and beliefs about Azure that only Azure can confirm. `make test-azure` runs these, in this order.
 
-It goes wherever the environment says, and has no default. On Azure itself it costs four or five small VMs for about half an
+It goes wherever the environment says, and has no default. On Azure itself it costs five small VMs for about half an
 hour, all in one new resource group, which it deletes.
 """
 

@@ -21,7 +21,8 @@ from tests.vm import images, mocks
 
 NEEDED = ("qemu-system-x86_64", "qemu-img", "mmdebstrap", "genisoimage")
 AZURES_ASSET_TAG = "7783-7084-3265-9085-8269-3286-77"
-HAS_KVM = os.access("/dev/kvm", os.R_OK | os.W_OK)
+# Without the processor's help, a /dev/kvm runs only kernels that were built for it.
+HAS_KVM = os.access("/dev/kvm", os.R_OK | os.W_OK) and {"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split())
 # The shell is the first process of its namespace, so QEMU ends with it when the orders do.
 SHELL = """echo; read -r _; mount --bind "$1" /etc/resolv.conf; shift; cat > >(exec "$@")"""
 
@@ -53,9 +54,9 @@ class QemuTier(RealTier):
         user = f"net={subnet},host={subnet[1]},dns={subnet[3]},dhcpstart={address},ipv6=off"
         options = [
             ("accel", "kvm" if HAS_KVM else "tcg"),
-            *(("cpu", "max"), ("smp", 2), ("m", 3072), ("display", "none"), ("uuid", machine.properties["vmId"])),
+            *(("cpu", "host" if HAS_KVM else "Westmere"), ("smp", 2), ("m", 3072), ("display", "none"), ("uuid", machine.properties["vmId"])),
             *(("kernel", self.debian / "kernel"), ("initrd", self.debian / "initrd")),
-            ("append", "root=/dev/vda console=ttyS0 net.ifnames=0"),
+            ("append", "root=/dev/vda console=ttyS0 net.ifnames=0 mitigations=off"),
             ("serial", f"file:{root}/console.log"),
             ("smbios", f"type=3,asset={AZURES_ASSET_TAG}"),
             *(("smbios", f"type=11,path={root / name}") for name in credentials),
