@@ -131,6 +131,7 @@ def _settings(config: BootstrapConfig, first: bool) -> str:
         "PRIVATE_ADDRESS": cluster.network.api_server_lb.frontends[0].private_ip or "",
         "ETCD_DISK": "true" if isinstance(machine, ControlPlane) and machine.etcd.is_local else "",
         "POD_ADDRESSES": "true" if kubernetes.pod_addresses else "",
+        "STACK_HUB": "true" if cluster.spec.on_stack_hub else "",
         "DUAL_STACK": "true" if kubernetes.dual_stack else "",
     }
     kubelet = bare(kubernetes.kubelet_config) | bare(machine.kubelet_config)

@@ -29,7 +29,9 @@ async def planned(cluster, *flags, **changes):
 
 
 def written(azure):
-    return places(call.request.path for call in azure.writes(accepted=True))
+    """A borrowed VNet is written by its parts."""
+    part = r"/((subnets|virtualNetworkPeerings)/[^/]+|providers/Microsoft.Resources/tags/default)$"
+    return places(re.sub(part, "", call.request.path) for call in azure.writes(accepted=True))
 
 
 async def assert_comes_true(cluster, **changes):

@@ -32,13 +32,14 @@ def probe():
     trusting.check_hostname, trusting.verify_mode = False, ssl.CERT_NONE
     while True:
         try:
-            urlopen("https://127.0.0.1:6443/readyz", context=trusting, timeout=5).close()
+            urlopen("https://127.0.0.1:6443/readyz", context=trusting, timeout=30).close()
             tell(serving=6443)
         except OSError:
             tell(serving=None)
-        time.sleep(1)
+        time.sleep(3)
 
 
+tell(booted=True)
 threading.Thread(target=probe, daemon=True).start()
 with open(PORT, closefd=False) as orders:
     for order in map(json.loads, orders):

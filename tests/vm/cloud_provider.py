@@ -8,6 +8,8 @@ from controller.clients.workload import WorkloadError
 from controller.sandbox.nodes import roles
 from controller.sandbox.nodes.tier import CLOUD_CONFIG_FILE, cloud_config, files_in, host_name, provider_id
 
+PACE = 5
+"""Seconds between looks. An emulated guest needs the processor more."""
 STRATEGIC = "application/strategic-merge-patch+json"
 
 
@@ -16,8 +18,8 @@ async def stand_in(cluster, tier):
         if await cluster.secret("kubeconfig"):
             with suppress(WorkloadError):
                 await _once(await cluster.workload(), tier)
-        await tier.carry_routes()
-        await asyncio.sleep(2)
+        tier.carry_routes()
+        await asyncio.sleep(PACE)
 
 
 async def _once(workload, tier):

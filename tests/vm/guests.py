@@ -2,15 +2,15 @@
 
 import asyncio
 import json
-from contextlib import suppress
 
 import pytest
 
 from controller.cli.sandbox import installation
 from controller.clients.workload import WorkloadError
 from controller.sandbox.sandbox import Sandbox
+from tests.support.cluster import condition
 from tests.support.waiting import until
-from tests.vm.cloud_provider import stand_in
+from tests.vm.cloud_provider import PACE, stand_in
 from tests.vm.tier import QemuTier
 
 SECONDS = 600 * QemuTier.least_patience
@@ -42,13 +42,10 @@ async def on(tier, machine, script):
 
 
 async def restart(tier, machine):
-    async def has_booted():
-        with suppress(TimeoutError):
-            return await asyncio.wait_for(asyncio.shield(on(tier, machine, BOOT_ID)), 5) != before
-
-    before = await on(tier, machine, BOOT_ID)
-    await on(tier, machine, "systemd-run --on-active=1 --timer-property=AccuracySec=1 systemctl reboot")
-    await until(has_booted, lambda: "no restart", SECONDS)
+    guest = tier.guests[machine]
+    before = guest.boots
+    await on(tier, machine, "systemd-run --on-active=3 --timer-property=AccuracySec=1 systemctl reboot")
+    await until(lambda: guest.boots > before, lambda: "no restart", SECONDS)
 
 
 async def eventually(check):
@@ -61,9 +58,19 @@ async def eventually(check):
             return await check() or True
         except (WorkloadError, AssertionError, KeyError) as error:
             last = error
-            await asyncio.sleep(1)
+            await asyncio.sleep(PACE)
 
     return await until(attempt, lambda: repr(last), SECONDS)
+
+
+async def is_ready(cluster):
+    found = condition(await cluster.status(), "Ready")
+    assert found
+    assert found["status"] == "True", found
+
+
+async def is_initialized(cluster):
+    assert (await cluster.status())["initialized"]
 
 
 async def serve_names(workload, nodes):
@@ -105,7 +112,7 @@ async def assert_whole(cluster, tier, plane):
 async def test_a_control_plane_and_a_worker_carry_traffic_and_come_back_after_a_restart(cluster, sandbox):
     tier = sandbox.nodes
     await cluster.apply("quickstart", controlPlane={"count": 1})
-    await cluster.ready(SECONDS)
+    await eventually(lambda: is_ready(cluster))
     (plane,) = (machine for machine in tier.guests if "control-plane" in machine.id)
     await serve_names(workload := await cluster.workload(), await workload.nodes())
     await assert_whole(cluster, tier, plane)
@@ -122,7 +129,7 @@ async def test_a_control_plane_and_a_worker_carry_traffic_and_come_back_after_a_
     await asyncio.gather(*(restart(tier, machine) for machine in machines))
     await assert_whole(cluster, tier, plane)
     await cluster.one_pass()
-    await cluster.ready(SECONDS)
+    await eventually(lambda: is_ready(cluster))
     assert set(tier.guests) == machines
 
 
@@ -145,7 +152,7 @@ async def test_with_azure_cni_the_pods_addresses_stay_off_the_host(cluster, sand
     """The plugin itself is out of reach, so this Node joins and is never ready."""
     tier = sandbox.nodes
     await cluster.apply("quickstart", controlPlane={"count": 1}, nodePools=[], kubernetes={"networkPlugin": "azure"})
-    await cluster.wait(lambda status: status.get("initialized"), SECONDS)
+    await eventually(lambda: is_initialized(cluster))
     (machine,) = tier.guests
     own, *pods = tier.addresses_of(machine)
     assert len(pods) == 30

@@ -9,7 +9,6 @@ import os
 import shlex
 import shutil
 from base64 import b64encode
-from contextlib import suppress
 from ipaddress import ip_network
 from pathlib import Path
 
@@ -39,6 +38,10 @@ class QemuTier(RealTier):
         self.downloads = mocks.Internet(self.folder, self.debian / "mirror", registry)
         (self.folder / "resolv.conf").write_text(f"nameserver {gateway.ADDRESS}\n")
 
+    def boot(self, machine):
+        super().boot(machine)
+        self.guests[machine].carried, self.guests[machine].boots = None, 0
+
     async def _first_process(self, machine, guest):
         root, address, subnet = guest.root, guest.place.address, self.subnet_of(guest)
         if not root.exists():
@@ -54,7 +57,13 @@ class QemuTier(RealTier):
         user = f"net={subnet},host={subnet[1]},dns={subnet[3]},dhcpstart={address},ipv6=off"
         options = [
             ("accel", "kvm" if HAS_KVM else "tcg"),
-            *(("cpu", "host" if HAS_KVM else "Westmere"), ("smp", 2), ("m", 3072), ("display", "none"), ("uuid", machine.properties["vmId"])),
+            *(
+                ("cpu", "host" if HAS_KVM else "Westmere"),
+                ("smp", 2),
+                ("m", 3072),
+                ("display", "none"),
+                ("uuid", machine.properties["vmId"]),
+            ),
             *(("kernel", self.debian / "kernel"), ("initrd", self.debian / "initrd")),
             ("append", "root=/dev/vda console=ttyS0 net.ifnames=0 mitigations=off"),
             ("serial", f"file:{root}/console.log"),
@@ -108,7 +117,7 @@ class QemuTier(RealTier):
         server = mocks.platform(machine, self.addresses_of(machine), self.subnet_of(guest))
         return await asyncio.get_running_loop().connect_accepted_socket(server, connection)
 
-    async def carry_routes(self):
+    def carry_routes(self):
         for machine, guest in list(self.guests.items()):
             own, subnet = guest.place.address, entry_of(self.cloud.store, guest.place.subnet)["properties"]
             others = [each.place.address for each in self.guests.values() if each is not guest]
@@ -119,11 +128,14 @@ class QemuTier(RealTier):
                 for route in routes
                 if route.get("nextHopIpAddress") in others
             ]
-            # A guest that is starting or stopping does not answer.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(
-                    asyncio.shield(self.run(machine, f"ip -batch - <<<{shlex.quote(chr(10).join(commands))}")), 5
-                )
+            if guest.carried != commands:
+                guest.carried = commands
+                self.spawn(self.run(machine, f"ip -batch - <<<{shlex.quote(chr(10).join(commands))}"))
+
+    def _hear(self, guest, message):
+        if message.get("booted"):
+            guest.carried, guest.boots = None, guest.boots + 1
+        super()._hear(guest, message)
 
 
 def _format(file):

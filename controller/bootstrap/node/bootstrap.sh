@@ -139,6 +139,16 @@ mount_etcd_disk() {
   mountpoint /var/lib/etcddisk || mount /var/lib/etcddisk
 }
 
+# Azure's agent has left the Hub's own CA here by the time that it starts the join. The file may also hold keys.
+trust_hub() {
+  local given=/var/lib/waagent/Certificates.pem
+  if [[ -e $given ]] && command -v update-ca-certificates; then
+    sed --quiet '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' "$given" |
+      install -D --mode=644 /dev/stdin /usr/local/share/ca-certificates/azure-stack-hub.crt
+    update-ca-certificates
+  fi
+}
+
 run_commands() {
   local command
   for command in "$@"; do
@@ -201,6 +211,7 @@ step cni install_cni_plugins
 [[ -z ${ETCD_DISK:-} ]] || step etcdDisk mount_etcd_disk
 [[ $1 == join ]] || exit 0
 
+[[ -z ${STACK_HUB:-} ]] || step hubCA trust_hub
 step preKubeadmCommands run_commands "${PRE_COMMANDS[@]}"
 # A new cluster's pools wait here for the whole control plane.
 [[ $ROLE == first ]] || step discovery await "$([[ $ROLE == worker ]] && echo 3600 || echo 600)" token_is_published

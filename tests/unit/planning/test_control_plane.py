@@ -267,10 +267,10 @@ def test_a_removal_ends_on_the_scripts_word_and_finds_other_dead_members():
 @pytest.mark.parametrize(
     ("run", "host_traits", "expected"),
     [
-        ({"running": True}, "", ("m1", 0, False)),
+        ({"running": True, "started": NOW - 600}, "", ("m1", 0, False)),
         ({"started": NOW - 1}, "", ("m1", 0, False)),
         ({"started": NOW - 9}, "", ("m2", 1, True)),
-        ({"running": True}, "blip", ("m2", 1, True)),
+        ({"running": True, "started": NOW - 9}, "blip", ("m2", 1, True)),
     ],
 )
 def test_a_task_is_waited_for_and_then_tried_on_the_next_host(run, host_traits, expected):
