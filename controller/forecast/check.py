@@ -7,24 +7,22 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from controller.api.cluster import Cluster
-from controller.api.problems import Fault, InvalidInputError, Objection
+from controller.api.problems import Fault, InvalidInputError
 from controller.bootstrap.credentials import Credentials
 from controller.clients import subscription_facts
 from controller.clients.arm import Subscription
-from controller.clients.images import Images
 from controller.engine.errors import ArmError
 from controller.engine.ids import ResourceId
 from controller.engine.plan import Plan
 from controller.engine.rights import Grants
 from controller.forecast import obstacles, play
 from controller.forecast.changes import Forecast
+from controller.forecast.images import image_objections
 from controller.forecast.world import credentials_of
 from controller.machines import quota
-from controller.machines.images import ImageFacts
 from controller.machines.observed import ObservedState
 from controller.observe import Observer
 from controller.planning import admission, finished_steps, preflight
-from controller.planning.image_checks import ImageUse, image_uses, judge
 from controller.planning.state import starting_state
 
 T = TypeVar("T")
@@ -55,7 +53,6 @@ class Check:
     """The command itself has signed in as a service principal or a managed identity."""
     errors: list[Fault] = field(default_factory=list)
     warnings: list[Fault] = field(default_factory=list)
-    _images: dict[str, ImageFacts | None] = field(default_factory=dict)
 
     async def run(self, cluster: Cluster, elsewhere: set[ResourceId], now: float) -> Forecast | None:
         async def signed_in() -> Subscription:
@@ -85,17 +82,9 @@ class Check:
         # For a running cluster's edit, playing it out says what is short.
         for shortfall in () if cluster.has_been_written else quota.shortfalls(cluster, observed.catalog, limits):
             (self.errors if shortfall.blocks_build else self.warnings).append(shortfall)
-        for use in () if cluster.spec.on_stack_hub else image_uses(cluster, observed.catalog):
-            for found in await self._optional(use.path, self._judged(use)) or ():
-                (self.warnings if found.is_advice else self.errors).append(found)
+        for found in await image_objections(self.subscription, cluster, observed.catalog):
+            (self.warnings if found.is_advice else self.errors).append(found)
         return None if self.errors else play(observed, limits)
-
-    async def _judged(self, use: ImageUse) -> list[Objection]:
-        images = Images(self.subscription, use.region)
-        if use.name not in self._images:
-            self._images[use.name] = await images.look_up(use.reference)
-        facts = self._images[use.name]
-        return list(judge(use, facts, not (facts and facts.plan) or await images.has_accepted(facts.plan)))
 
     async def _standing(self, cluster: Cluster, writes: Plan, is_new: bool) -> obstacles.Standing:
         subscription, region = self.subscription, cluster.spec.region
