@@ -88,7 +88,7 @@ class Actions:
             result.api_problem = Problem("APIUnreachable", f"{api.access.server}: {error}. It will be retried.")
         result.blocked, result.node_problems, result.addon_problems = nodes.blocked, nodes.problems, addons.problems
         # An add-on that a new release brings up to date leaves a cluster Ready.
-        is_upkeep = has_been_ready(observed.spec, observed.meta.status)
+        is_upkeep = has_been_ready(observed.spec, observed.meta.status) and not addons.has_changed_users_own
         result.acted |= bool(nodes.events or (addons.events and not is_upkeep))
         await self._record_events((*nodes.events, *addons.events))
 

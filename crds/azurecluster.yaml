@@ -3447,7 +3447,8 @@ spec:
                   type: string
                 type: array
               warnings:
-                description: Up to 10 things in the spec that a new cluster would be refused for. This one goes on as it was.
+                description: Up to 10 things in the spec that are unwise, or that a new cluster would be refused for. This
+                  one goes on.
                 items:
                   type: string
                 type: array

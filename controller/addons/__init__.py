@@ -51,9 +51,15 @@ class Addons:
     events: list[Event] = field(default_factory=list)
     _unread: set[str] = field(default_factory=set)
     _changed: set[str] = field(default_factory=set)
+    _pruned: set[str] = field(default_factory=set)
     _stored: dict[str, Entry] = field(default_factory=dict)
     _saved: dict[str, Entry] = field(default_factory=dict)
     _kinds: dict[str, list[Object]] = field(default_factory=dict)
+
+    @property
+    def has_changed_users_own(self) -> bool:
+        stated = {addon.name for addon in self.config.cluster.kubernetes.addons if addon.config_map_name}
+        return bool(stated & (self._changed | self._pruned))
 
     async def sync(self) -> None:
         """Raises only where no answer comes."""
@@ -89,6 +95,7 @@ class Addons:
             if key not in wanted and entry.addon not in self._unread:
                 if entry.made and entry.path not in in_use:
                     await self.api.delete(entry.path, {"propagationPolicy": "Background"})
+                    self._pruned.add(entry.addon)
                     self.events.append(Event("AddonPruned", f"{entry.addon}: {key} was removed"))
                 del entries[key]
         self.events += [Event("AddonApplied", f"{name} was applied") for name in sorted(self._changed)]

@@ -201,7 +201,7 @@ class ClusterStatus(Part):
     """Up to 20 VMs, scale sets and NICs that have this cluster's tags and are not its own, such as restored copies.
     They are never changed or deleted."""
     warnings: list[str] | None = None
-    """Up to 10 things in the spec that a new cluster would be refused for. This one goes on as it was."""
+    """Up to 10 things in the spec that are unwise, or that a new cluster would be refused for. This one goes on."""
     elsewhere: list[str] | None = None
     """Ids of resources in other groups that hold something of this cluster's, to find once the spec drops them."""
     last_handled_reconcile: str | None = None

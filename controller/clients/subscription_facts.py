@@ -13,13 +13,21 @@ from controller.engine.model import dig
 from controller.engine.rights import Grants, Rights
 
 _AUTHORIZATION = "providers/Microsoft.Authorization"
+_ALLOWED_LOCATIONS = {
+    "e56962a6-4747-49cd-b67b-bf8b01975c4c",
+    "e765b5de-1225-4ba3-bd56-1ac6695af988",
+    "sys.regionrestriction",
+}
+"""The built-in definitions for resources and for groups, and the assignment on a student's subscription."""
 
 
 @dataclass(frozen=True)
 class RegionPolicy:
     name: str
     regions: tuple[str, ...]
-    excluded_scopes: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
+    binds_every_type: bool = True
+    """Another definition with the same parameter may bind only what a cluster does not have."""
 
 
 async def unregistered(subscription: Subscription, namespaces: Iterable[str]) -> list[str]:
@@ -30,7 +38,6 @@ async def unregistered(subscription: Subscription, namespaces: Iterable[str]) ->
 
 
 async def region_policies(subscription: Subscription) -> list[RegionPolicy]:
-    """Azure's own "Allowed locations", and those that it assigns to a student's subscription, share one parameter."""
     path = f"/subscriptions/{subscription.id}/{_AUTHORIZATION}/policyAssignments"
     assignments = await subscription.read_list(path, **{"$filter": "atScope()"})
     with expecting("a list of policy assignments"):
@@ -39,6 +46,7 @@ async def region_policies(subscription: Subscription) -> list[RegionPolicy]:
                 str(policy.get("displayName") or name),
                 tuple(region.replace(" ", "").lower() for region in regions),
                 tuple(scope.lower() for scope in policy.get("notScopes") or ()),
+                bool({name, policy.get("policyDefinitionId", "").rpartition("/")[2].lower()} & _ALLOWED_LOCATIONS),
             )
             for name, policy in ((each["name"], each["properties"]) for each in assignments)
             if (regions := dig(policy, "parameters", "listOfAllowedLocations", "value"))
@@ -56,7 +64,7 @@ async def has_resources_in(subscription: Subscription, region: str) -> bool:
 
 async def grants_of(subscription: Subscription, principal: str) -> Grants:
     """From its role assignments, and its groups'."""
-    root = f"/subscriptions/{subscription.id}"
+    root = f"/subscriptions/{subscription.id}".lower()
     query = {"$filter": f"assignedTo('{principal}')"}
     assignments = await subscription.read_list(f"{root}/{_AUTHORIZATION}/roleAssignments", **query)
     with expecting("a list of role assignments"):

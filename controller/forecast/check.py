@@ -44,6 +44,11 @@ class _NoKubernetes:
         return None
 
 
+def _creations(cluster: Cluster) -> Plan:
+    """What is sure to be written once the other obstacles are gone."""
+    return tuple(step for step in finished_steps(cluster, any_size=True) if not cluster.built.get(step.id))
+
+
 @dataclass
 class Check:
     subscription: Subscription
@@ -59,14 +64,14 @@ class Check:
             return self.subscription
 
         observer, forecast = Observer(signed_in, Subscription.catalog, _NoKubernetes(), lambda: now, elsewhere), None
+        observed = await observer.observe(cluster)
+        cluster = observed.cluster
         try:
-            observed = await observer.observe(cluster)
-            cluster = observed.cluster
             forecast = await self._forecast(observed)
         except InvalidInputError as error:
             self.errors += error.faults
         is_new = not cluster.has_been_written
-        writes = forecast.writes if forecast else finished_steps(cluster) if is_new else ()
+        writes = forecast.writes if forecast else _creations(cluster) if is_new else ()
         if writes and not self.subscription.endpoints.is_stack_hub:
             for found in obstacles.obstacles(cluster, writes, await self._standing(cluster, writes, is_new)):
                 (self.errors if is_new and found.is_certain else self.warnings).append(found)
@@ -74,7 +79,10 @@ class Check:
 
     async def _forecast(self, observed: ObservedState) -> Forecast | None:
         review = admission.review(observed)
-        self.warnings += review.warnings
+        # The command cannot tell which faults an edit brings, but no cluster runs with one that is certain.
+        for found in review.warnings:
+            outlook = "" if found.is_certain or found.is_advice else " (an edit that brings this is refused)"
+            (self.errors if found.is_certain else self.warnings).append(Fault(found.path, found.message + outlook))
         self.errors += review.refused
         self.errors += (fault for _, fault in preflight.faults(observed, starting_state(observed)))
         cluster = observed.cluster
@@ -92,7 +100,7 @@ class Check:
         standing = obstacles.Standing(
             tuple(await self._optional("resource providers", asked) or ()),
             grants=await self._optional("the operator's rights", self._grants(cluster, is_new)),
-            assignee=self.principal or obstacles.Standing.assignee,
+            principal=self.principal,
         )
         if not is_new:
             return standing

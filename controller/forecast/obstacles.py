@@ -29,7 +29,12 @@ class Standing:
     is_new_to_region: bool = False
     grants: Grants | None = None
     """The operator's."""
-    assignee: str = "PRINCIPAL"
+    principal: str | None = None
+    """Without it, the grants are the caller's, who may not be the operator."""
+
+    @property
+    def holder(self) -> str:
+        return "the operator" if self.principal else "this identity"
 
 
 def namespaces_in(writes: Plan) -> set[str]:
@@ -48,7 +53,8 @@ def _providers(cluster: Cluster, writes: Plan, standing: Standing) -> Iterator[O
         command = f"az provider register --wait --namespace {name} --subscription {subscription}"
         right, grants = f"{name}/register/action", standing.grants
         if grants and not grants.allow(right, f"/subscriptions/{subscription}"):
-            yield Objection(name, f"is not registered, and the operator lacks {right}; run: {command}", is_certain=True)
+            message = f"is not registered, and {standing.holder} lacks {right}; run: {command}"
+            yield Objection(name, message, is_certain=bool(standing.principal))
         elif name == "Microsoft.Compute":
             yield Objection(name, f"is not registered, so its quota cannot be checked; run: {command}")
         else:
@@ -58,9 +64,9 @@ def _providers(cluster: Cluster, writes: Plan, standing: Standing) -> Iterator[O
 def _region(cluster: Cluster, writes: Plan, standing: Standing) -> Iterator[Objection]:
     region, group = cluster.spec.region, str(cluster.group).lower()
     for policy in standing.policies:
-        if region not in policy.regions and group not in policy.excluded_scopes:
+        if region not in policy.regions and not any(f"{group}/".startswith(f"{each}/") for each in policy.excluded):
             message = f"the policy {policy.name!r} does not allow {region}; choose one of {', '.join(policy.regions)}"
-            yield Objection("spec.location", message, is_certain=True)
+            yield Objection("spec.location", message, is_certain=policy.binds_every_type)
     if standing.is_new_to_region:
         why = f"Azure refuses {region} to a tenant that has nothing there yet, and this subscription has nothing there"
         yield Objection("spec.location", f"{why}; unless another of yours has, choose a region such as swedencentral")
@@ -77,9 +83,11 @@ def _rights(cluster: Cluster, writes: Plan, standing: Standing) -> Iterator[Obje
             exists = cluster.built.get(target.group) or cluster.built.get(target.top) or target.group != cluster.group
             missing[str(target.group) if exists else own.rstrip("/")].add(action)
     for scope, actions in missing.items():
-        assign = f'az role assignment create --assignee {standing.assignee} --role "{role.NAME}" --scope {scope}'
+        assignee = standing.principal or "PRINCIPAL"
+        assign = f'az role assignment create --assignee {assignee} --role "{role.NAME}" --scope {scope}'
         cure = f"define the role that `azurecluster role` prints, or update it, and run: {assign}"
-        yield Objection("spec.identityRef", f"the operator lacks {', '.join(sorted(actions))}; {cure}", is_certain=True)
+        message = f"{standing.holder} lacks {', '.join(sorted(actions))}; {cure}"
+        yield Objection("spec.identityRef", message, is_certain=bool(standing.principal))
 
 
 def _rights_needed(cluster: Cluster, step: Step, grants: Grants) -> Iterator[tuple[str, ResourceId]]:

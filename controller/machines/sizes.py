@@ -125,7 +125,7 @@ class Size:
     def lacks_accelerated_networking(self) -> bool:
         """For certain. A guess errs towards leaving it off."""
         parts = SizeName.parse(self.name)
-        by_name = parts.series == "a" or (parts.series, parts.version) == ("b", 1)
+        by_name = parts.series == "a" or ((parts.series, parts.version) == ("b", 1) and parts.number < 12)
         return not self.accelerated_networking and (self.is_listed or by_name)
 
     @property

@@ -58,12 +58,18 @@ def compute_plan(observed: ObservedState, *, finished: bool = False) -> ClusterP
     )
 
 
-def finished_steps(cluster: Cluster) -> Plan:
-    """All that a new cluster would be given, in a region that has whatever it asks for."""
+def finished_steps(cluster: Cluster, *, any_size: bool = False) -> Plan:
+    """All that a new cluster would be given, in a region that has whatever it asks for.
+
+    With `any_size`, not even what a size's name rules out is refused.
+    """
     credentials = Credentials(f"<public key in Secret {cluster.name}-ssh>")
     catalog = assumed(cluster.spec.on_stack_hub)
     zones = {*catalog.zones, *(zone for group in cluster.groups for zone in group.zones or ())}
     catalog = replace(catalog, zones=tuple(sorted(zones)))
+    sizes = filter(None, (catalog.size(group.vm_size) for group in cluster.groups if any_size))
+    able = (replace(size, premium_disks=True, accelerated_networking=True, arm=False) for size in sizes)
+    catalog = replace(catalog, sizes={size.name.lower(): size for size in able})
     observed = ObservedState(replace(cluster, built=Snapshot()), catalog, credentials)
     return tuple(step for step in compute_plan(observed, finished=True).steps if step.reason != "NotFound")
 

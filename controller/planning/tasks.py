@@ -35,7 +35,9 @@ class Task:
             if not running:
                 why = f"it has not ended in {TASK_TIMEOUT} s, so it is deleted" if latest.running else latest.error
                 message = f"{self.verb} on {host.name} failed: {why}. It will be retried."
-                plan = replace(plan, problem=Problem("MaintenanceFailed", message, latest.attempt > 3))
+                # The count of attempts goes with a deleted run, unless another host takes it up.
+                is_stuck = latest.running and (list(hosts) == [host] or now > latest.overdue_at + TASK_TIMEOUT)
+                plan = replace(plan, problem=Problem("MaintenanceFailed", message, is_stuck or latest.attempt > 3))
             # A run on a machine that has died may never end.
             if host in hosts and (running or now < retry_at):
                 waiting = replace(plan, action=RunTask(host.id, self.verb, self.id, latest.attempt))

@@ -83,7 +83,13 @@ def _is_its_balancer(
     # Anyone may have a frontend in a borrowed subnet, so that counts only beside the form.
     near = ours | addresses | {subnet.id for subnet in (cluster.network.subnets if cluster and has_form else ())}
     is_tied = bool(graph.ids_in(members)) or any(_within(place, near) for place in places if graph.ids_in(place))
-    return has_name + has_form + is_tied >= 2 and _within(members, ours)
+    # Members that are given by address could be anyone's.
+    by_address = any(
+        dig(member, "properties", "ipAddress")
+        for pool in pools
+        for member in objects_in(dig(pool, "properties", "loadBalancerBackendAddresses"))
+    )
+    return has_name + has_form + is_tied >= 2 and _within(members, ours) and (has_form or not by_address)
 
 
 def service_frontends(lb: Observed, cluster_name: str) -> list[Body]:
@@ -116,9 +122,14 @@ def _addresses(observed: Observed) -> Iterator[Range]:
 def _entries_in(observed: Observed, cluster: Cluster, served: list[Range]) -> Iterator[str]:
     """Routes to the cluster's nodes, and rules that admit traffic to nothing but its Services."""
     pods = [ip_network(cidr) for cidr in cluster.kubernetes.pod_ranges] if cluster.spec.kubernetes else []
+    groups = "|".join(["control-plane", *(pool.name for pool in cluster.spec.node_pools)])
     for route in _listed(observed, "routes"):
-        name = str(route.get("name"))
-        if _is_among(dig(route, "properties", "addressPrefix"), pods) and name.lower().startswith(f"{cluster.name}-"):
+        name, hop = str(route.get("name")), dig(route, "properties", "nextHopIpAddress")
+        # Another cluster's name may start with ours. A pool that was dropped is known by its addresses.
+        is_node = re.match(rf"{cluster.name}-({groups})(-[0-9]+|[0-9a-z]{{6}})(_|$)", name.lower()) or (
+            name.lower().startswith(f"{cluster.name}-") and _is_among(hop, served)
+        )
+        if is_node and _is_among(dig(route, "properties", "addressPrefix"), pods):
             yield f"routes[{name}]"
     for rule in _listed(observed, "securityRules"):
         name, properties = str(rule.get("name")), rule.get("properties")

@@ -105,4 +105,24 @@ async def test_a_reader_can_plan_and_a_running_cluster_is_only_warned(cluster, a
     azure.fault(Unregistered, namespaces=["Microsoft.Network"])
     status, output = await cluster.plan(bastionSpec={"azureBastion": {}})
     assert (status, lines(output)) == (0, [])
-    assert any("lacks Microsoft.Network/bastionHosts/write" in line for line in lines(output, warning=True))
+    assert any(
+        "this identity lacks Microsoft.Network/bastionHosts/write" in line for line in lines(output, warning=True)
+    )
+
+
+@pytest.mark.sampled
+async def test_a_pipelines_own_identity_is_not_taken_for_the_operators(cluster, azure):
+    azure.fault(Role, actions=["*/read", "Microsoft.ContainerRegistry/registries/push/write"])
+    status, output = await cluster.plan(base="network-only")
+    assert (status, len(lines(output, warning=True))) == (0, 1)
+
+
+@pytest.mark.sampled
+async def test_a_size_that_cannot_serve_hides_no_other_obstacle(cluster, azure):
+    azure.fault(AllowedRegions, regions=["uksouth"])
+    premium = pool(vmSize="Standard_D2_v5", osDisk={"managedDisk": {"storageAccountType": "Premium_LRS"}})
+    _, output = await cluster.plan(nodePools=[premium])
+    assert [line.partition(":")[0] for line in lines(output)] == [
+        "spec.nodePools[0].osDisk.managedDisk.storageAccountType",
+        "spec.location",
+    ]

@@ -26,7 +26,7 @@ def custom_data_in(body):
     return dig(properties.get("virtualMachineProfile", properties), "osProfile", "customData")
 
 
-def custom_data(name="quickstart", **changes):
+def custom_data(name=None, **changes):
     """By the name of each VM and scale set."""
     bodies = {
         step.id.name: resolved(step.body, False) for step in offline_plan(parse_cluster(example(name, **changes)))

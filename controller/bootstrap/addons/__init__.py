@@ -188,6 +188,9 @@ def _ip_masq_agent(config: BootstrapConfig, objects: Objects) -> str:
 
 def _azure_cni(config: BootstrapConfig, objects: Objects) -> str:
     _pod(objects)["spec"]["containers"][0]["image"] = pause_image(config)
+    # A new release's default reaches only new nodes, as nothing would drain the others for it.
+    if not any(addon.name == "azure-cni" and addon.image for addon in config.cluster.kubernetes.addons):
+        _first(objects, "DaemonSet")["spec"]["updateStrategy"] = {"type": "OnDelete"}
     # A mirror holds only what its owner has copied, and a node without this image is never ready.
     image = "cni-dropgz:v0.0.4" if config.cluster.kubernetes.image_repository else "azure-cni:v1.6.21"
     return f"mcr.microsoft.com/containernetworking/{image}"

@@ -6,6 +6,7 @@ A cluster that already runs against one goes on as it was, with a warning.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
@@ -50,12 +51,23 @@ def objections(cluster: Cluster, catalog: Catalog) -> list[Objection]:
 
 
 def review(observed: ObservedState) -> Review:
-    if not (found := objections(observed.cluster, observed.catalog)):
-        return Review()
-    before = _in_force_until_now(observed)
-    known = {_identity(each, before) for each in objections(before, observed.catalog)} if before else set()
-    refused = tuple(each for each in found if not each.is_advice and _identity(each, observed.cluster) not in known)
-    return Review(refused, tuple(each for each in found if each not in refused))
+    cluster, catalog = observed.cluster, observed.catalog
+    found = {rule: each for rule in RULES if (each := list(rule(cluster, catalog)))}
+    before, refused = _in_force_until_now(observed) if found else None, list[Objection]()
+    for rule, present in found.items():
+        earlier = list(rule(before, catalog)) if before else []
+        refused += _brought(present, cluster, earlier, before or cluster)
+        # No machine runs yet, so none is left without repair.
+        refused += (each for each in present if each.is_certain and not observed.initialized and each not in refused)
+    return Review(tuple(refused), tuple(each for present in found.values() for each in present if each not in refused))
+
+
+def _brought(present: list[Objection], cluster: Cluster, earlier: list[Objection], before: Cluster) -> list[Objection]:
+    """Of one rule. A fault that an edit only changes, and may have lessened, is not a new one."""
+    more = Counter(_place(each, cluster) for each in present) - Counter(_place(each, before) for each in earlier)
+    known = {(_place(each, before), each.message) for each in earlier}
+    placed = ((_place(each, cluster), each) for each in present if not each.is_advice)
+    return [each for place, each in placed if place in more and (place, each.message) not in known]
 
 
 def _in_force_until_now(observed: ObservedState) -> Cluster | None:
@@ -70,6 +82,7 @@ def _in_force_until_now(observed: ObservedState) -> Cluster | None:
     return cluster
 
 
-def _identity(objection: Objection, cluster: Cluster) -> tuple[str, str]:
-    """The same wherever its pool stands in the list."""
-    return _POOL.sub(lambda index: cluster.spec.node_pools[int(index[0])].name, objection.path), objection.message
+def _place(objection: Objection, cluster: Cluster) -> str:
+    """The same wherever its entry stands in a list."""
+    named = _POOL.sub(lambda index: cluster.spec.node_pools[int(index[0])].name, objection.path)
+    return re.sub(r"\[[0-9]+\]", "[]", named)

@@ -76,9 +76,8 @@ def routes_among_pods(cluster: Cluster, catalog: Catalog) -> Iterator[Objection]
     prefixes = [route.address_prefix for subnet in subnets for route in subnet.spec.route_table.routes]
     others = cluster.borrowed_entries(table, "routes") if cluster.is_borrowed(table) else []
     # By the cluster's name alone, as a pool that has been dropped may still have nodes.
-    prefixes += [
-        str(route.get("addressPrefix")) for route in others if not route["name"].startswith(f"{cluster.name}-")
-    ]
+    own = (f"{cluster.name}-",) if cluster.has_been_written else ()
+    prefixes += [str(route.get("addressPrefix")) for route in others if not route["name"].startswith(own)]
     for cidr in cluster.kubernetes.pod_ranges:
         if any(_touches(prefix, cidr) for prefix in prefixes):
             why = f"{table.name} has other routes into {cidr}, which the cloud provider would delete"

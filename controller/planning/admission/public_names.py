@@ -20,10 +20,15 @@ def reserved_words(cluster: Cluster, catalog: Catalog) -> Iterator[Objection]:
     stated |= dict(_dns_names(spec.bastion_spec, "spec.bastionSpec"))
     if spec.kubernetes and spec.kubernetes.kms:
         stated["spec.kubernetes.kms.vaultName"] = spec.kubernetes.kms.vault_name
+    # An address that exists keeps its own name.
+    shared = {ip.dns_label: ip.id for ip in cluster.network.public_ips() if ip.id in cluster.network.shared}
     for path, name in stated.items():
+        address = shared.get(name) if path.endswith(".dnsName") else None
+        if address and cluster.is_borrowed(address):
+            continue
         if name and (word := names.reserved_word_in(name)):
             message = f"Azure reserves '{word}' in public names, and would refuse {name}; choose another"
-            yield Objection(path, message, is_certain=True)
+            yield Objection(path, message, is_certain=not address)
 
 
 def _dns_names(value: object, path: str) -> Iterator[tuple[str, str]]:

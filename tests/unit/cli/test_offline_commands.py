@@ -36,8 +36,8 @@ def test_render_lists_ids_types_and_bodies_with_placeholders(rendered):
     [
         QUICKSTART.replace("\n", "\r\n").encode("utf-8-sig"),
         QUICKSTART.encode("utf-16"),
-        json.dumps(example(), indent="\t"),
-        json.dumps({"apiVersion": "v1", "kind": "List", "items": [example() | {"status": {}}]}),
+        json.dumps(example("quickstart"), indent="\t"),
+        json.dumps({"apiVersion": "v1", "kind": "List", "items": [example("quickstart") | {"status": {}}]}),
         f"---\napiVersion: v1\nkind: ConfigMap\n---\n\n---\n{QUICKSTART}  ssh:\n---\n",
         QUICKSTART.replace("swedencentral", "Sweden Central").replace("1.34.3", "v1.34.3"),
     ],

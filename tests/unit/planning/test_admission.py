@@ -96,3 +96,28 @@ def test_a_label_that_azure_has_accepted_stays():
     assert (
         compute_plan(running.observed(running.changed("pip-windows-ci-apiserver", as_the_release_named_it))).steps == ()
     )
+
+
+def test_an_edit_that_only_changes_a_fault_is_not_blamed_for_it():
+    crowded = pool(count=1, kubeletConfig={"max-pods": "60"})
+    running = Rehearsal(example(kubernetes={"networkPlugin": "azure"}, nodePools=[crowded]))
+    running.edit(kubernetes={"maxPods": 50})
+    assert judged(running.observed()) == ([], ["spec.nodePools[0].kubeletConfig"])
+
+
+def test_a_second_fault_in_one_field_is_the_edits():
+    running = Rehearsal(example(networkSpec={"vnet": {"dnsServers": ["10.100.0.4"]}}))
+    running.edit(networkSpec={"vnet": {"dnsServers": ["10.100.0.4", "10.100.0.5"]}})
+    assert ["10.100.0.5" in each.message for each in review(running.observed()).refused] == [True]
+
+
+def test_a_network_that_gets_its_first_machines_is_refused_what_is_sure_to_fail():
+    network = Rehearsal(example("network-only"))
+    network.edit(kubernetes={"version": "1.34.3"}, controlPlane={"vmSize": "Standard_F1als_v7"})
+    assert judged(network.observed())[0] == ["spec.controlPlane.vmSize"]
+
+
+def test_offline_an_address_that_may_be_borrowed_is_only_warned_of():
+    frontend = {"name": "api", "publicIP": {"name": "ip", "dnsName": "access.example.com"}}
+    cluster = parse_cluster(example(networkSpec={"apiServerLB": {"frontendIPs": [frontend]}}))
+    assert [each.is_certain for each in objections(cluster, ASSUMED)] == [False]

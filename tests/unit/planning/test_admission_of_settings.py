@@ -107,7 +107,7 @@ def test_no_example_meets_an_objection(path):
 @pytest.mark.parametrize(
     ("size", "wish", "refused"),
     [
-        *((size, {"acceleratedNetworking": True}, False) for size in ("DS2_v2", "B2s_v2", "F2s_v2", "M8ms")),
+        *((size, {"acceleratedNetworking": True}, False) for size in ("DS2_v2", "B2s_v2", "B12ms", "F2s_v2", "M8ms")),
         *((size, {"acceleratedNetworking": True}, True) for size in ("B2s", "A2_v2")),
         ("M64", {"osDisk": {"managedDisk": {"storageAccountType": "Premium_LRS"}}}, False),
         ("D2_v5", {"osDisk": {"managedDisk": {"storageAccountType": "Premium_LRS"}}}, True),

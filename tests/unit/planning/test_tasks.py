@@ -22,3 +22,9 @@ def test_a_run_command_that_outlives_its_timeout_is_deleted_and_the_next_host_tr
     )
     assert (plan.action.host.name, len(overdue(hosts, NOW))) == (host, deleted)
     assert bool(plan.problem) == bool(deleted)
+
+
+@pytest.mark.parametrize(("hosts", "age", "stalls"), [(2, 720, False), (2, 1400, True), (1, 720, True)])
+def test_it_stalls_where_no_other_host_can_try_or_the_run_outlives_its_deletion(hosts, age, stalls):
+    fit, waiting = hosts_with_a_run(age)[:hosts], MachinePlan("m2", None, MachinePhase.DELETING, "leaving")
+    assert Task(Verb.ETCD_REMOVE, "task").next_step(waiting, fit, fit, NOW).problem.user_must_act == stalls

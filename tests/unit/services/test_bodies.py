@@ -14,7 +14,7 @@ from tests.support.examples import EXAMPLES, example, node_rules, rule
 from tests.support.sdk_models import mismatches
 
 
-def built(name="quickstart", **changes):
+def built(name=None, **changes):
     steps = offline_plan(parse_cluster(example(name, **changes)))
     return {
         step.id.label: (step.kind.type, json.loads(json.dumps(step.body).replace('"<protected settings>"', "{}")))

@@ -165,3 +165,20 @@ def test_in_a_borrowed_group_something_of_ours_outlasts_its_work():
     outbound = ours(BALANCER, frontendIPConfigurations=[{"properties": {"publicIPAddress": address.id.reference()}}])
     after = claims_among(address, outbound).after
     assert (after.get(ADDRESS), after.get(BALANCER)) == ({address.id}, None)
+
+
+@pytest.mark.parametrize(("frontend", "is_claimed"), [("db", False), (UID, True)])
+def test_members_that_are_given_by_address_are_the_providers_only_in_its_form(frontend, is_claimed):
+    found = balancer("egress-internal", frontend, publicIPAddress=ADDRESS)
+    member = {"name": "db", "properties": {"ipAddress": "10.9.0.4"}}
+    found.properties["backendAddressPools"][0]["properties"]["loadBalancerBackendAddresses"] = [member]
+    assert (found.id in claims_among(found).inherited) == is_claimed
+
+
+@pytest.mark.parametrize(
+    ("node", "is_claimed"),
+    [("demo-workers00000a", True), ("demo-control-plane-2", True), ("demo-2-workers000000", False)],
+)
+def test_a_cluster_whose_name_starts_with_ours_keeps_its_routes(node, is_claimed):
+    found = claims(SUBNET.route_table, {"routes": [ROUTE | {"name": f"{node}____102441024"}]})
+    assert bool(found.entries[SUBNET.route_table]) == is_claimed
