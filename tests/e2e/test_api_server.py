@@ -47,7 +47,7 @@ async def test_an_immutable_field_cannot_be_changed_added_or_removed(unhandled, 
 async def test_spelling_out_a_default_is_no_change(unhandled):
     await unhandled.apply()
     network = {"vnet": {"name": "demo-vnet"}, "apiServerLB": {"name": "demo-public-lb", "type": "Public"}}
-    applied = await unhandled.apply(location="West Europe", resourceGroup="DEMO", networkSpec=network)
+    applied = await unhandled.apply(location="Sweden Central", resourceGroup="DEMO", networkSpec=network)
     assert applied["metadata"]["generation"] == 2
 
 

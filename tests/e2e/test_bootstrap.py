@@ -166,7 +166,7 @@ async def test_a_fake_machine_joins_only_if_its_bootstrap_data_would_let_it(
     elif spoilt == "way-out":
         azure.change(azure.id("vnet", "demo-vnet"), "subnets", "demo-node-subnet", natGateway=None)
     else:
-        azure.put(scale_set.id, azure.get(scale_set.id))
+        azure.edit(scale_set.id, lambda body: extensions(body)[0]["properties"].update(protectedSettings={}))
     azure.edit(scale_set.id, lambda body: body["sku"].update(capacity=1))
     (instance,) = await until(
         lambda: [i for i in azure.all("instance") if i["properties"]["provisioningState"] == "Failed"]

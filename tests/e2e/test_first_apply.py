@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 import yaml
 
-from controller.sandbox.arm.faults import AllowedRegions, Assignment, Role, Unregistered
+from controller.sandbox.arm.faults import AllowedRegions, Assignment, Image, Role, Unregistered
 from tests.support.examples import OPERATOR_ROLE, ROOT, example, pool
 from tests.support.hub import make_hub
 
@@ -47,6 +47,7 @@ async def test_plan_reports_every_obstacle_at_once_with_its_cure(cluster, azure)
     azure.preset("new-subscription")
     azure.cloud.registrations[azure.root, "microsoft.compute"] = 0
     azure.fault(AllowedRegions, regions=["uksouth", "spaincentral"])
+    azure.fault(Image, name="sever", regions=())
     contributor = {"actions": ["*"], "not_actions": ["Microsoft.Authorization/*/Write", "*/register/action"]}
     azure.fault(Assignment, principal=PRINCIPAL, scope=azure.root, **contributor)
     image = {

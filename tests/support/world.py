@@ -18,6 +18,7 @@ from controller.engine.model import AtLeast, Observed, Snapshot
 from controller.engine.ownership import OWNER_TAG
 from controller.machines import plan as actions
 from controller.machines.catalog import ASSUMED
+from controller.machines.machine import TASK_TIMEOUT
 from controller.machines.node import Node, Pod, Workload
 from controller.machines.observed import ResourceMeta
 from controller.machines.state import Reason
@@ -185,7 +186,10 @@ class World:
 
     def _delete(self, gone, uid):
         if gone.is_a(names.RUN_COMMANDS):
-            assert all(each.state != "leaving" for each in self.saved.members.values()), "its result was still needed"
+            task, output = self.machines[gone.parent].tasks[gone]
+            has_hung = not output and self.now > float(task.tags[stored.STARTED_TAG]) + TASK_TIMEOUT
+            is_needed = any(each.state == "leaving" for each in self.saved.members.values())
+            assert has_hung or not is_needed, "its result was still needed"
             del self.machines[gone.parent].tasks[gone]
         elif gone.is_a(names.SCALE_SETS):
             assert not [box for box in self.boxes if gone.contains(box.id)], "a scale set was deleted with instances"
