@@ -113,7 +113,7 @@ async def test_sizes_and_quota_are_checked_first_and_other_pools_go_on(cluster, 
     azure.fault(Quota, cores=10)
     pools, shortage = [pool("big", 25), pool("small", 1)], "demo-big: needs 100 more standardDSV5Family cores, and "
     status, output = await cluster.plan(nodePools=pools, **SMALL)
-    assert (status, shortage in output) == (1, True), output
+    assert (status, "spec.nodePools[0].vmSize: needs 114 more standardDSV5Family cores" in output) == (1, True), output
     await cluster.apply(nodePools=pools, **SMALL)
     assert "of the limit of 10" in await cluster.stalled("QuotaExceeded", shortage)
     await cluster.wait(lambda status: status["nodes"]["summary"] == "1/26")
