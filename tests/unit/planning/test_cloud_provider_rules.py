@@ -101,7 +101,7 @@ def test_the_nodes_security_group_may_serve_no_other_cluster(resources, refused)
         ("other-workers000000____102441024", "10.244.1.0/24", "kubenet", True),
         ("on-premises", "10.244.0.0/14", "kubenet", True),
         ("other-workers000000____102451024", "10.245.1.0/24", "kubenet", False),
-        ("demo-workers000000____102441024", "10.244.1.0/24", "kubenet", False),
+        ("demo-2-workers000000____102441024", "10.244.1.0/24", "kubenet", True),
         ("on-premises", "10.0.0.0/8", "kubenet", False),
         ("storage", "Storage", "kubenet", False),
         ("on-premises", "10.244.0.0/14", "none", False),
@@ -111,6 +111,12 @@ def test_a_borrowed_route_table_may_have_no_other_route_into_the_pods_range(name
     table = resource(TABLE, routes=[{"name": name, "properties": {"addressPrefix": prefix}}])
     paths = found(table, networkSpec=SHARING, kubernetes={"networkPlugin": plugin})
     assert paths == ["spec.kubernetes.podCIDRs"] * refused
+
+
+def test_once_the_cluster_has_been_written_its_own_routes_do_not_count():
+    route = {"name": "demo-workers000000____102441024", "properties": {"addressPrefix": "10.244.1.0/24"}}
+    group = resource(CLUSTER.group, {OWNER_TAG: CLUSTER.owner})
+    assert found(group, resource(TABLE, routes=[route]), networkSpec=SHARING) == []
 
 
 def test_nor_may_the_spec_state_one():
