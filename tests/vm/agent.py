@@ -39,6 +39,7 @@ def probe():
         time.sleep(3)
 
 
+subprocess.Popen(["sh", "-c", "exec tail -F /var/log/azurecluster.log >/dev/ttyS0 2>/dev/null"])
 tell(booted=True)
 threading.Thread(target=probe, daemon=True).start()
 with open(PORT, closefd=False) as orders:

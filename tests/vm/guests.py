@@ -15,6 +15,18 @@ from tests.vm.tier import QemuTier
 
 SECONDS = 600 * QemuTier.least_patience
 PODS = "/api/v1/namespaces/default/pods"
+LEASE = {
+    "leader-elect-lease-duration": "300s",
+    "leader-elect-renew-deadline": "240s",
+    "leader-elect-retry-period": "20s",
+}
+PATIENT = {
+    "apiServerConfig": {"etcd-healthcheck-timeout": "60s", "etcd-readycheck-timeout": "60s"},
+    "controllerManagerConfig": LEASE | {"node-monitor-grace-period": "300s"},
+    "schedulerConfig": LEASE,
+    "kubeletConfig": {"housekeeping-interval": "60s"},
+}
+"""Under emulation the usual seconds run out, and each restart of a component starves the others further."""
 BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
 
 
@@ -111,7 +123,7 @@ async def assert_whole(cluster, tier, plane):
 
 async def test_a_control_plane_and_a_worker_carry_traffic_and_come_back_after_a_restart(cluster, sandbox):
     tier = sandbox.nodes
-    await cluster.apply("quickstart", controlPlane={"count": 1})
+    await cluster.apply("quickstart", controlPlane={"count": 1}, kubernetes=PATIENT)
     await eventually(lambda: is_ready(cluster))
     (plane,) = (machine for machine in tier.guests if "control-plane" in machine.id)
     await serve_names(workload := await cluster.workload(), await workload.nodes())
@@ -151,7 +163,9 @@ systemctl restart systemd-networkd && /usr/lib/systemd/systemd-networkd-wait-onl
 async def test_with_azure_cni_the_pods_addresses_stay_off_the_host(cluster, sandbox):
     """The plugin itself is out of reach, so this Node joins and is never ready."""
     tier = sandbox.nodes
-    await cluster.apply("quickstart", controlPlane={"count": 1}, nodePools=[], kubernetes={"networkPlugin": "azure"})
+    await cluster.apply(
+        "quickstart", controlPlane={"count": 1}, nodePools=[], kubernetes=PATIENT | {"networkPlugin": "azure"}
+    )
     await eventually(lambda: is_initialized(cluster))
     (machine,) = tier.guests
     own, *pods = tier.addresses_of(machine)
