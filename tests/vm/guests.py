@@ -9,6 +9,7 @@ from controller.cli.sandbox import installation
 from controller.clients.workload import WorkloadError
 from controller.sandbox.sandbox import Sandbox
 from tests.support.cluster import condition
+from tests.support.examples import example
 from tests.support.waiting import until
 from tests.vm.cloud_provider import PACE, stand_in
 from tests.vm.tier import QemuTier
@@ -76,8 +77,9 @@ async def eventually(check):
 
 
 async def is_ready(cluster):
-    found = condition(await cluster.status(), "Ready")
-    assert found
+    resource = await cluster.get()
+    assert resource["status"]["observedGeneration"] == resource["metadata"]["generation"]
+    found = condition(resource["status"], "Ready")
     assert found["status"] == "True", found
 
 
@@ -123,7 +125,10 @@ async def assert_whole(cluster, tier, plane):
 
 async def test_a_control_plane_and_a_worker_carry_traffic_and_come_back_after_a_restart(cluster, sandbox):
     tier = sandbox.nodes
-    await cluster.apply("quickstart", controlPlane={"count": 1}, kubernetes=PATIENT)
+    # In turn, as two guests that start together starve the API server on two cores.
+    await cluster.apply("quickstart", controlPlane={"count": 1}, nodePools=[], kubernetes=PATIENT)
+    await eventually(lambda: is_ready(cluster))
+    await cluster.apply(nodePools=example("quickstart")["spec"]["nodePools"])
     await eventually(lambda: is_ready(cluster))
     (plane,) = (machine for machine in tier.guests if "control-plane" in machine.id)
     await serve_names(workload := await cluster.workload(), await workload.nodes())
