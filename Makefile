@@ -46,6 +46,7 @@ generate: install
 	$(BIN)/azurecluster crds > crds/azurecluster.yaml
 	$(BIN)/azurecluster role > manifests/azure-role.json
 	$(BIN)/python -m controller.api.reference > docs/reference.md
+	$(BIN)/python -m controller.api.kustomize manifests/kustomize
 
 constraints:
 	$(BIN)/pip install --quiet uv

@@ -311,7 +311,7 @@ spec:
                           type: string
                         role:
                           description: Which machines it is for; cluster means both. bastion is for the subnet in bastionSpec.
-                          enum: &id028
+                          enum:
                           - node
                           - control-plane
                           - cluster
@@ -324,7 +324,7 @@ spec:
                             maxLength: 43
                             pattern: ^[0-9a-fA-F.:]+/[0-9]{1,3}$
                             type: string
-                            x-kubernetes-validations: &id029
+                            x-kubernetes-validations:
                             - message: must be a CIDR with no host bits set
                               rule: isCIDR(self) && cidr(self) == cidr(self).masked()
                           maxItems: 4
@@ -365,7 +365,7 @@ spec:
                                     type: string
                                   protocol:
                                     description: The protocol that it matches.
-                                    enum: &id030
+                                    enum:
                                     - Tcp
                                     - Udp
                                     - Icmp
@@ -373,7 +373,7 @@ spec:
                                     type: string
                                   direction:
                                     description: The direction that it matches.
-                                    enum: &id031
+                                    enum:
                                     - Inbound
                                     - Outbound
                                     type: string
@@ -385,7 +385,7 @@ spec:
                                     type: integer
                                   action:
                                     description: 'What happens to matching traffic. Default: Allow.'
-                                    enum: &id032
+                                    enum:
                                     - Allow
                                     - Deny
                                     type: string
@@ -418,17 +418,17 @@ spec:
                                     maxLength: 200
                                     pattern: ^(\*|[0-9]{1,5}(-[0-9]{1,5})?(, ?[0-9]{1,5}(-[0-9]{1,5})?)*)$
                                     type: string
-                                required: &id033
+                                required:
                                 - name
                                 - protocol
                                 - direction
                                 type: object
-                                x-kubernetes-validations: &id034
+                                x-kubernetes-validations:
                                 - message: give source or sources, not both
                                   rule: '!(has(self.source) && has(self.sources))'
                               maxItems: 500
                               type: array
-                              x-kubernetes-list-map-keys: &id035
+                              x-kubernetes-list-map-keys:
                               - name
                               x-kubernetes-list-type: map
                           type: object
@@ -459,12 +459,12 @@ spec:
                                     maxLength: 43
                                     pattern: ^[0-9a-fA-F.:]+/[0-9]{1,3}$
                                     type: string
-                                    x-kubernetes-validations: &id036
+                                    x-kubernetes-validations:
                                     - message: must be a CIDR with no host bits set
                                       rule: isCIDR(self) && cidr(self) == cidr(self).masked()
                                   nextHopType:
                                     description: Where their traffic goes.
-                                    enum: &id037
+                                    enum:
                                     - VirtualAppliance
                                     - VirtualNetworkGateway
                                     - VnetLocal
@@ -476,14 +476,14 @@ spec:
                                     maxLength: 39
                                     pattern: ^[0-9a-fA-F.:]+$
                                     type: string
-                                required: &id038
+                                required:
                                 - name
                                 - addressPrefix
                                 - nextHopType
                                 type: object
                               maxItems: 100
                               type: array
-                              x-kubernetes-list-map-keys: &id039
+                              x-kubernetes-list-map-keys:
                               - name
                               x-kubernetes-list-type: map
                           type: object
@@ -541,13 +541,13 @@ spec:
                                         description: The tag's value, such as Internet.
                                         maxLength: 80
                                         type: string
-                                    required: &id001
+                                    required:
                                     - type
                                     - tag
                                     type: object
                                   maxItems: 8
                                   type: array
-                              required: &id002
+                              required:
                               - name
                               type: object
                           type: object
@@ -569,13 +569,13 @@ spec:
                                 maxItems: 64
                                 minItems: 1
                                 type: array
-                            required: &id040
+                            required:
                             - service
                             - locations
                             type: object
                           maxItems: 16
                           type: array
-                          x-kubernetes-list-map-keys: &id041
+                          x-kubernetes-list-map-keys:
                           - service
                           x-kubernetes-list-type: map
                         privateEndpoints:
@@ -615,7 +615,7 @@ spec:
                                   maxLength: 15
                                   pattern: ^[0-9]{1,3}(\.[0-9]{1,3}){3}$
                                   type: string
-                                  x-kubernetes-validations: &id042
+                                  x-kubernetes-validations:
                                   - message: must be an IP address
                                     rule: isIP(self)
                                 maxItems: 8
@@ -646,22 +646,22 @@ spec:
                                       description: For its owner, where approval is manual.
                                       maxLength: 140
                                       type: string
-                                  required: &id043
+                                  required:
                                   - privateLinkServiceID
                                   type: object
                                 maxItems: 4
                                 minItems: 1
                                 type: array
-                            required: &id044
+                            required:
                             - name
                             - privateLinkServiceConnections
                             type: object
                           maxItems: 16
                           type: array
-                          x-kubernetes-list-map-keys: &id045
+                          x-kubernetes-list-map-keys:
                           - name
                           x-kubernetes-list-type: map
-                      required: &id046
+                      required:
                       - name
                       - role
                       type: object
@@ -686,14 +686,14 @@ spec:
                       sku:
                         description: 'Its SKU. Basic is only for apiServerLB on Azure Stack Hub, and then holds for every
                           load balancer and public IP. Cannot change. Default: Standard.'
-                        enum: &id003
+                        enum:
                         - Standard
                         - Basic
                         type: string
                       type:
                         description: 'Whether its frontends are public or in the VNet. Only the API server''s can be Internal.
                           Default: Public.'
-                        enum: &id004
+                        enum:
                         - Public
                         - Internal
                         type: string
@@ -724,7 +724,7 @@ spec:
                               maxLength: 15
                               pattern: ^[0-9]{1,3}(\.[0-9]{1,3}){3}$
                               type: string
-                              x-kubernetes-validations: &id005
+                              x-kubernetes-validations:
                               - message: must be an IP address
                                 rule: isIP(self)
                             publicIP:
@@ -758,18 +758,21 @@ spec:
                                         description: The tag's value, such as Internet.
                                         maxLength: 80
                                         type: string
-                                    required: *id001
+                                    required:
+                                    - type
+                                    - tag
                                     type: object
                                   maxItems: 8
                                   type: array
-                              required: *id002
+                              required:
+                              - name
                               type: object
-                          required: &id006
+                          required:
                           - name
                           type: object
                         maxItems: 16
                         type: array
-                        x-kubernetes-list-map-keys: &id007
+                        x-kubernetes-list-map-keys:
                         - name
                         x-kubernetes-list-type: map
                       backendPool:
@@ -858,12 +861,16 @@ spec:
                       sku:
                         description: 'Its SKU. Basic is only for apiServerLB on Azure Stack Hub, and then holds for every
                           load balancer and public IP. Cannot change. Default: Standard.'
-                        enum: *id003
+                        enum:
+                        - Standard
+                        - Basic
                         type: string
                       type:
                         description: 'Whether its frontends are public or in the VNet. Only the API server''s can be Internal.
                           Default: Public.'
-                        enum: *id004
+                        enum:
+                        - Public
+                        - Internal
                         type: string
                       idleTimeoutInMinutes:
                         description: 'How long an idle connection is kept. Default: 4.'
@@ -892,7 +899,9 @@ spec:
                               maxLength: 15
                               pattern: ^[0-9]{1,3}(\.[0-9]{1,3}){3}$
                               type: string
-                              x-kubernetes-validations: *id005
+                              x-kubernetes-validations:
+                              - message: must be an IP address
+                                rule: isIP(self)
                             publicIP:
                               description: 'For a Public load balancer: its public IP.'
                               properties:
@@ -924,17 +933,22 @@ spec:
                                         description: The tag's value, such as Internet.
                                         maxLength: 80
                                         type: string
-                                    required: *id001
+                                    required:
+                                    - type
+                                    - tag
                                     type: object
                                   maxItems: 8
                                   type: array
-                              required: *id002
+                              required:
+                              - name
                               type: object
-                          required: *id006
+                          required:
+                          - name
                           type: object
                         maxItems: 16
                         type: array
-                        x-kubernetes-list-map-keys: *id007
+                        x-kubernetes-list-map-keys:
+                        - name
                         x-kubernetes-list-type: map
                       backendPool:
                         description: Its backend pool.
@@ -972,12 +986,16 @@ spec:
                       sku:
                         description: 'Its SKU. Basic is only for apiServerLB on Azure Stack Hub, and then holds for every
                           load balancer and public IP. Cannot change. Default: Standard.'
-                        enum: *id003
+                        enum:
+                        - Standard
+                        - Basic
                         type: string
                       type:
                         description: 'Whether its frontends are public or in the VNet. Only the API server''s can be Internal.
                           Default: Public.'
-                        enum: *id004
+                        enum:
+                        - Public
+                        - Internal
                         type: string
                       idleTimeoutInMinutes:
                         description: 'How long an idle connection is kept. Default: 4.'
@@ -1006,7 +1024,9 @@ spec:
                               maxLength: 15
                               pattern: ^[0-9]{1,3}(\.[0-9]{1,3}){3}$
                               type: string
-                              x-kubernetes-validations: *id005
+                              x-kubernetes-validations:
+                              - message: must be an IP address
+                                rule: isIP(self)
                             publicIP:
                               description: 'For a Public load balancer: its public IP.'
                               properties:
@@ -1038,17 +1058,22 @@ spec:
                                         description: The tag's value, such as Internet.
                                         maxLength: 80
                                         type: string
-                                    required: *id001
+                                    required:
+                                    - type
+                                    - tag
                                     type: object
                                   maxItems: 8
                                   type: array
-                              required: *id002
+                              required:
+                              - name
                               type: object
-                          required: *id006
+                          required:
+                          - name
                           type: object
                         maxItems: 16
                         type: array
-                        x-kubernetes-list-map-keys: *id007
+                        x-kubernetes-list-map-keys:
+                        - name
                         x-kubernetes-list-type: map
                       backendPool:
                         description: Its backend pool.
@@ -1243,12 +1268,12 @@ spec:
                                 maxLength: 400
                                 pattern: ^/subscriptions/[0-9a-fA-F-]{36}/resource[Gg]roups/[A-Za-z0-9_().-]+/providers/Microsoft\.KeyVault/vaults/[A-Za-z][A-Za-z0-9-]{2,23}/secrets/[A-Za-z0-9-]+(/[0-9a-fA-F]{32})?$
                                 type: string
-                            required: &id008
+                            required:
                             - certificate
                             - privateKey
                             type: object
                         type: object
-                        x-kubernetes-validations: &id009
+                        x-kubernetes-validations:
                         - message: give secretName or keyVault, not both
                           rule: has(self.secretName) != has(self.keyVault)
                       etcdCA:
@@ -1272,10 +1297,14 @@ spec:
                                 maxLength: 400
                                 pattern: ^/subscriptions/[0-9a-fA-F-]{36}/resource[Gg]roups/[A-Za-z0-9_().-]+/providers/Microsoft\.KeyVault/vaults/[A-Za-z][A-Za-z0-9-]{2,23}/secrets/[A-Za-z0-9-]+(/[0-9a-fA-F]{32})?$
                                 type: string
-                            required: *id008
+                            required:
+                            - certificate
+                            - privateKey
                             type: object
                         type: object
-                        x-kubernetes-validations: *id009
+                        x-kubernetes-validations:
+                        - message: give secretName or keyVault, not both
+                          rule: has(self.secretName) != has(self.keyVault)
                       frontProxyCA:
                         description: The CA for aggregated API servers.
                         properties:
@@ -1297,10 +1326,14 @@ spec:
                                 maxLength: 400
                                 pattern: ^/subscriptions/[0-9a-fA-F-]{36}/resource[Gg]roups/[A-Za-z0-9_().-]+/providers/Microsoft\.KeyVault/vaults/[A-Za-z][A-Za-z0-9-]{2,23}/secrets/[A-Za-z0-9-]+(/[0-9a-fA-F]{32})?$
                                 type: string
-                            required: *id008
+                            required:
+                            - certificate
+                            - privateKey
                             type: object
                         type: object
-                        x-kubernetes-validations: *id009
+                        x-kubernetes-validations:
+                        - message: give secretName or keyVault, not both
+                          rule: has(self.secretName) != has(self.keyVault)
                       serviceAccount:
                         description: The key that signs service account tokens, with its public key or a certificate.
                         properties:
@@ -1322,10 +1355,14 @@ spec:
                                 maxLength: 400
                                 pattern: ^/subscriptions/[0-9a-fA-F-]{36}/resource[Gg]roups/[A-Za-z0-9_().-]+/providers/Microsoft\.KeyVault/vaults/[A-Za-z][A-Za-z0-9-]{2,23}/secrets/[A-Za-z0-9-]+(/[0-9a-fA-F]{32})?$
                                 type: string
-                            required: *id008
+                            required:
+                            - certificate
+                            - privateKey
                             type: object
                         type: object
-                        x-kubernetes-validations: *id009
+                        x-kubernetes-validations:
+                        - message: give secretName or keyVault, not both
+                          rule: has(self.secretName) != has(self.keyVault)
                     type: object
                   addons:
                     description: Changes to the built-in add-ons, and manifests of your own to keep applied.
@@ -1554,7 +1591,7 @@ spec:
                           thirdPartyImage:
                             description: Whether it has a purchase plan, whose terms you have accepted.
                             type: boolean
-                        required: &id012
+                        required:
                         - publisher
                         - offer
                         - sku
@@ -1605,12 +1642,12 @@ spec:
                                 maxLength: 80
                                 pattern: ^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9_])?$
                                 type: string
-                            required: &id013
+                            required:
                             - publisher
                             - offer
                             - sku
                             type: object
-                        required: &id014
+                        required:
                         - gallery
                         - name
                         type: object
@@ -1620,7 +1657,7 @@ spec:
                         pattern: ^/subscriptions/[0-9a-fA-F-]{36}/resource[Gg]roups/[A-Za-z0-9_().-]*[A-Za-z0-9_()-](/providers/[A-Za-z][A-Za-z.]*(/[A-Za-z]+/[A-Za-z0-9_][A-Za-z0-9_.-]*){1,3})?$
                         type: string
                     type: object
-                    x-kubernetes-validations: &id015
+                    x-kubernetes-validations:
                     - message: give one of marketplace, computeGallery and id
                       rule: '[has(self.marketplace), has(self.computeGallery), has(self.id)].exists_one(given, given)'
                   osDisk:
@@ -1633,7 +1670,7 @@ spec:
                         type: integer
                       cachingType:
                         description: 'Host caching. Default: ReadWrite; an ephemeral disk is always ReadOnly.'
-                        enum: &id016
+                        enum:
                         - None
                         - ReadOnly
                         - ReadWrite
@@ -1648,12 +1685,12 @@ spec:
                             type: string
                           placement:
                             description: 'Which of the host''s disks holds it. Default: Azure chooses.'
-                            enum: &id017
+                            enum:
                             - CacheDisk
                             - ResourceDisk
                             - NvmeDisk
                             type: string
-                        required: &id018
+                        required:
                         - option
                         type: object
                       managedDisk:
@@ -1661,7 +1698,7 @@ spec:
                         properties:
                           storageAccountType:
                             description: 'The disk''s type. Default: Premium_LRS where the VM size supports it, else StandardSSD_LRS.'
-                            enum: &id010
+                            enum:
                             - Standard_LRS
                             - StandardSSD_LRS
                             - StandardSSD_ZRS
@@ -1691,7 +1728,7 @@ spec:
                           type: integer
                         cachingType:
                           description: 'Host caching. Default: None.'
-                          enum: &id019
+                          enum:
                           - None
                           - ReadOnly
                           - ReadWrite
@@ -1701,10 +1738,15 @@ spec:
                           properties:
                             storageAccountType:
                               description: 'The disk''s type. Default: Premium_LRS where the VM size supports it, else StandardSSD_LRS.'
-                              enum: *id010
+                              enum:
+                              - Standard_LRS
+                              - StandardSSD_LRS
+                              - StandardSSD_ZRS
+                              - Premium_LRS
+                              - Premium_ZRS
                               type: string
                           type: object
-                      required: &id020
+                      required:
                       - nameSuffix
                       - diskSizeGB
                       type: object
@@ -1730,7 +1772,7 @@ spec:
                       type:
                         description: UserAssigned is one identity for the whole group. SystemAssigned is one for each VM or
                           scale set.
-                        enum: &id021
+                        enum:
                         - UserAssigned
                         - SystemAssigned
                         - ServicePrincipal
@@ -1772,7 +1814,7 @@ spec:
                                 maxLength: 253
                                 pattern: ^[A-Za-z0-9._-]+$
                                 type: string
-                            required: &id011
+                            required:
                             - name
                             - key
                             type: object
@@ -1783,10 +1825,10 @@ spec:
                             pattern: ^/subscriptions/[0-9a-fA-F-]{36}/resource[Gg]roups/[A-Za-z0-9_().-]+/providers/Microsoft\.KeyVault/vaults/[A-Za-z][A-Za-z0-9-]{2,23}/secrets/[A-Za-z0-9-]+(/[0-9a-fA-F]{32})?$
                             type: string
                         type: object
-                        x-kubernetes-validations: &id022
+                        x-kubernetes-validations:
                         - message: give secretRef or keyVault, not both
                           rule: has(self.secretRef) != has(self.keyVault)
-                    required: &id023
+                    required:
                     - type
                     type: object
                   extensions:
@@ -1830,9 +1872,11 @@ spec:
                               maxLength: 253
                               pattern: ^[A-Za-z0-9._-]+$
                               type: string
-                          required: *id011
+                          required:
+                          - name
+                          - key
                           type: object
-                      required: &id024
+                      required:
                       - name
                       - publisher
                       - type
@@ -1862,7 +1906,7 @@ spec:
                           maxLength: 80
                           pattern: ^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9_])?$
                           type: string
-                      required: &id025
+                      required:
                       - vaultID
                       - certificateURL
                       type: object
@@ -1881,6 +1925,12 @@ spec:
                       type: string
                     maxProperties: 100
                     type: object
+                  containerdConfig:
+                    description: TOML in containerd's format 2, merged table by table over the operator's. A change replaces
+                      the machines.
+                    maxLength: 32768
+                    pattern: ^[^\x00]*$
+                    type: string
                   files:
                     description: Files that are written before any command runs.
                     items:
@@ -1910,17 +1960,19 @@ spec:
                               maxLength: 253
                               pattern: ^[A-Za-z0-9._-]+$
                               type: string
-                          required: *id011
+                          required:
+                          - name
+                          - key
                           type: object
                         permissions:
                           description: 'Its mode. Default: "0644", or "0600" from a Secret.'
                           maxLength: 4
                           pattern: ^0?[0-7]{3}$
                           type: string
-                      required: &id026
+                      required:
                       - path
                       type: object
-                      x-kubernetes-validations: &id027
+                      x-kubernetes-validations:
                       - message: give content or secretRef, and not both
                         rule: has(self.content) != has(self.secretRef)
                     maxItems: 32
@@ -1986,7 +2038,12 @@ spec:
                         properties:
                           storageAccountType:
                             description: 'The disk''s type. Default: Premium_LRS where the VM size supports it, else StandardSSD_LRS.'
-                            enum: *id010
+                            enum:
+                            - Standard_LRS
+                            - StandardSSD_LRS
+                            - StandardSSD_ZRS
+                            - Premium_LRS
+                            - Premium_ZRS
                             type: string
                         type: object
                       storageLimitGB:
@@ -2082,7 +2139,10 @@ spec:
                             thirdPartyImage:
                               description: Whether it has a purchase plan, whose terms you have accepted.
                               type: boolean
-                          required: *id012
+                          required:
+                          - publisher
+                          - offer
+                          - sku
                           type: object
                         computeGallery:
                           description: An image from an Azure Compute Gallery.
@@ -2130,9 +2190,14 @@ spec:
                                   maxLength: 80
                                   pattern: ^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9_])?$
                                   type: string
-                              required: *id013
+                              required:
+                              - publisher
+                              - offer
+                              - sku
                               type: object
-                          required: *id014
+                          required:
+                          - gallery
+                          - name
                           type: object
                         id:
                           description: The id of a managed image, or of a gallery's image.
@@ -2140,7 +2205,9 @@ spec:
                           pattern: ^/subscriptions/[0-9a-fA-F-]{36}/resource[Gg]roups/[A-Za-z0-9_().-]*[A-Za-z0-9_()-](/providers/[A-Za-z][A-Za-z.]*(/[A-Za-z]+/[A-Za-z0-9_][A-Za-z0-9_.-]*){1,3})?$
                           type: string
                       type: object
-                      x-kubernetes-validations: *id015
+                      x-kubernetes-validations:
+                      - message: give one of marketplace, computeGallery and id
+                        rule: '[has(self.marketplace), has(self.computeGallery), has(self.id)].exists_one(given, given)'
                     osDisk:
                       description: The operating system's disk.
                       properties:
@@ -2151,7 +2218,10 @@ spec:
                           type: integer
                         cachingType:
                           description: 'Host caching. Default: ReadWrite; an ephemeral disk is always ReadOnly.'
-                          enum: *id016
+                          enum:
+                          - None
+                          - ReadOnly
+                          - ReadWrite
                           type: string
                         diffDiskSettings:
                           description: 'Makes the disk ephemeral: on the host, free and fast, and lost when the machine stops.'
@@ -2163,16 +2233,25 @@ spec:
                               type: string
                             placement:
                               description: 'Which of the host''s disks holds it. Default: Azure chooses.'
-                              enum: *id017
+                              enum:
+                              - CacheDisk
+                              - ResourceDisk
+                              - NvmeDisk
                               type: string
-                          required: *id018
+                          required:
+                          - option
                           type: object
                         managedDisk:
                           description: The managed disk behind it.
                           properties:
                             storageAccountType:
                               description: 'The disk''s type. Default: Premium_LRS where the VM size supports it, else StandardSSD_LRS.'
-                              enum: *id010
+                              enum:
+                              - Standard_LRS
+                              - StandardSSD_LRS
+                              - StandardSSD_ZRS
+                              - Premium_LRS
+                              - Premium_ZRS
                               type: string
                           type: object
                       type: object
@@ -2197,17 +2276,27 @@ spec:
                             type: integer
                           cachingType:
                             description: 'Host caching. Default: None.'
-                            enum: *id019
+                            enum:
+                            - None
+                            - ReadOnly
+                            - ReadWrite
                             type: string
                           managedDisk:
                             description: The managed disk behind it.
                             properties:
                               storageAccountType:
                                 description: 'The disk''s type. Default: Premium_LRS where the VM size supports it, else StandardSSD_LRS.'
-                                enum: *id010
+                                enum:
+                                - Standard_LRS
+                                - StandardSSD_LRS
+                                - StandardSSD_ZRS
+                                - Premium_LRS
+                                - Premium_ZRS
                                 type: string
                             type: object
-                        required: *id020
+                        required:
+                        - nameSuffix
+                        - diskSizeGB
                         type: object
                       maxItems: 32
                       type: array
@@ -2231,7 +2320,10 @@ spec:
                         type:
                           description: UserAssigned is one identity for the whole group. SystemAssigned is one for each VM
                             or scale set.
-                          enum: *id021
+                          enum:
+                          - UserAssigned
+                          - SystemAssigned
+                          - ServicePrincipal
                           type: string
                         id:
                           description: 'For UserAssigned: one that exists. Default: one is made.'
@@ -2270,7 +2362,9 @@ spec:
                                   maxLength: 253
                                   pattern: ^[A-Za-z0-9._-]+$
                                   type: string
-                              required: *id011
+                              required:
+                              - name
+                              - key
                               type: object
                             keyVault:
                               description: A Key Vault secret that the operator's identity may read. Without a version, the
@@ -2279,8 +2373,11 @@ spec:
                               pattern: ^/subscriptions/[0-9a-fA-F-]{36}/resource[Gg]roups/[A-Za-z0-9_().-]+/providers/Microsoft\.KeyVault/vaults/[A-Za-z][A-Za-z0-9-]{2,23}/secrets/[A-Za-z0-9-]+(/[0-9a-fA-F]{32})?$
                               type: string
                           type: object
-                          x-kubernetes-validations: *id022
-                      required: *id023
+                          x-kubernetes-validations:
+                          - message: give secretRef or keyVault, not both
+                            rule: has(self.secretRef) != has(self.keyVault)
+                      required:
+                      - type
                       type: object
                     extensions:
                       description: VM extensions, which are installed once a machine has joined. A change replaces the machines.
@@ -2323,9 +2420,15 @@ spec:
                                 maxLength: 253
                                 pattern: ^[A-Za-z0-9._-]+$
                                 type: string
-                            required: *id011
+                            required:
+                            - name
+                            - key
                             type: object
-                        required: *id024
+                        required:
+                        - name
+                        - publisher
+                        - type
+                        - version
                         type: object
                       maxItems: 8
                       type: array
@@ -2351,7 +2454,9 @@ spec:
                             maxLength: 80
                             pattern: ^[A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9_])?$
                             type: string
-                        required: *id025
+                        required:
+                        - vaultID
+                        - certificateURL
                         type: object
                       maxItems: 16
                       type: array
@@ -2368,6 +2473,12 @@ spec:
                         type: string
                       maxProperties: 100
                       type: object
+                    containerdConfig:
+                      description: TOML in containerd's format 2, merged table by table over the operator's. A change replaces
+                        the machines.
+                      maxLength: 32768
+                      pattern: ^[^\x00]*$
+                      type: string
                     files:
                       description: Files that are written before any command runs.
                       items:
@@ -2397,16 +2508,21 @@ spec:
                                 maxLength: 253
                                 pattern: ^[A-Za-z0-9._-]+$
                                 type: string
-                            required: *id011
+                            required:
+                            - name
+                            - key
                             type: object
                           permissions:
                             description: 'Its mode. Default: "0644", or "0600" from a Secret.'
                             maxLength: 4
                             pattern: ^0?[0-7]{3}$
                             type: string
-                        required: *id026
+                        required:
+                        - path
                         type: object
-                        x-kubernetes-validations: *id027
+                        x-kubernetes-validations:
+                        - message: give content or secretRef, and not both
+                          rule: has(self.content) != has(self.secretRef)
                       maxItems: 32
                       type: array
                       x-kubernetes-list-map-keys:
@@ -2623,7 +2739,9 @@ spec:
                         maxLength: 253
                         pattern: ^[A-Za-z0-9._-]+$
                         type: string
-                    required: *id011
+                    required:
+                    - name
+                    - key
                     type: object
                   allowedCIDRs:
                     description: 'The sources that may reach the nodes by RDP, such as Azure Bastion''s subnet. Default: none.'
@@ -2735,11 +2853,14 @@ spec:
                                   description: The tag's value, such as Internet.
                                   maxLength: 80
                                   type: string
-                              required: *id001
+                              required:
+                              - type
+                              - tag
                               type: object
                             maxItems: 8
                             type: array
-                        required: *id002
+                        required:
+                        - name
                         type: object
                       subnet:
                         description: 'Its subnet, which Azure requires to be AzureBastionSubnet, and a /26 or larger. Default:
@@ -2757,7 +2878,11 @@ spec:
                             type: string
                           role:
                             description: Which machines it is for; cluster means both. bastion is for the subnet in bastionSpec.
-                            enum: *id028
+                            enum:
+                            - node
+                            - control-plane
+                            - cluster
+                            - bastion
                             type: string
                           cidrBlocks:
                             description: 'Its address ranges. Default: 10.0.0.0/16 for the control plane and 10.<n>.0.0/16
@@ -2766,7 +2891,9 @@ spec:
                               maxLength: 43
                               pattern: ^[0-9a-fA-F.:]+/[0-9]{1,3}$
                               type: string
-                              x-kubernetes-validations: *id029
+                              x-kubernetes-validations:
+                              - message: must be a CIDR with no host bits set
+                                rule: isCIDR(self) && cidr(self) == cidr(self).masked()
                             maxItems: 4
                             type: array
                           securityGroup:
@@ -2805,11 +2932,17 @@ spec:
                                       type: string
                                     protocol:
                                       description: The protocol that it matches.
-                                      enum: *id030
+                                      enum:
+                                      - Tcp
+                                      - Udp
+                                      - Icmp
+                                      - '*'
                                       type: string
                                     direction:
                                       description: The direction that it matches.
-                                      enum: *id031
+                                      enum:
+                                      - Inbound
+                                      - Outbound
                                       type: string
                                     priority:
                                       description: 'Lower numbers win. Unique for each direction. The cloud provider counts
@@ -2819,7 +2952,9 @@ spec:
                                       type: integer
                                     action:
                                       description: 'What happens to matching traffic. Default: Allow.'
-                                      enum: *id032
+                                      enum:
+                                      - Allow
+                                      - Deny
                                       type: string
                                     source:
                                       description: 'An address, a CIDR, a service tag or ''*''. Default: ''*''.'
@@ -2850,12 +2985,18 @@ spec:
                                       maxLength: 200
                                       pattern: ^(\*|[0-9]{1,5}(-[0-9]{1,5})?(, ?[0-9]{1,5}(-[0-9]{1,5})?)*)$
                                       type: string
-                                  required: *id033
+                                  required:
+                                  - name
+                                  - protocol
+                                  - direction
                                   type: object
-                                  x-kubernetes-validations: *id034
+                                  x-kubernetes-validations:
+                                  - message: give source or sources, not both
+                                    rule: '!(has(self.source) && has(self.sources))'
                                 maxItems: 500
                                 type: array
-                                x-kubernetes-list-map-keys: *id035
+                                x-kubernetes-list-map-keys:
+                                - name
                                 x-kubernetes-list-type: map
                             type: object
                           routeTable:
@@ -2885,21 +3026,32 @@ spec:
                                       maxLength: 43
                                       pattern: ^[0-9a-fA-F.:]+/[0-9]{1,3}$
                                       type: string
-                                      x-kubernetes-validations: *id036
+                                      x-kubernetes-validations:
+                                      - message: must be a CIDR with no host bits set
+                                        rule: isCIDR(self) && cidr(self) == cidr(self).masked()
                                     nextHopType:
                                       description: Where their traffic goes.
-                                      enum: *id037
+                                      enum:
+                                      - VirtualAppliance
+                                      - VirtualNetworkGateway
+                                      - VnetLocal
+                                      - Internet
+                                      - None
                                       type: string
                                     nextHopIP:
                                       description: 'For VirtualAppliance: its address.'
                                       maxLength: 39
                                       pattern: ^[0-9a-fA-F.:]+$
                                       type: string
-                                  required: *id038
+                                  required:
+                                  - name
+                                  - addressPrefix
+                                  - nextHopType
                                   type: object
                                 maxItems: 100
                                 type: array
-                                x-kubernetes-list-map-keys: *id039
+                                x-kubernetes-list-map-keys:
+                                - name
                                 x-kubernetes-list-type: map
                             type: object
                           natGateway:
@@ -2956,11 +3108,14 @@ spec:
                                           description: The tag's value, such as Internet.
                                           maxLength: 80
                                           type: string
-                                      required: *id001
+                                      required:
+                                      - type
+                                      - tag
                                       type: object
                                     maxItems: 8
                                     type: array
-                                required: *id002
+                                required:
+                                - name
                                 type: object
                             type: object
                           serviceEndpoints:
@@ -2981,11 +3136,14 @@ spec:
                                   maxItems: 64
                                   minItems: 1
                                   type: array
-                              required: *id040
+                              required:
+                              - service
+                              - locations
                               type: object
                             maxItems: 16
                             type: array
-                            x-kubernetes-list-map-keys: *id041
+                            x-kubernetes-list-map-keys:
+                            - service
                             x-kubernetes-list-type: map
                           privateEndpoints:
                             description: Private endpoints to place in it.
@@ -3024,7 +3182,9 @@ spec:
                                     maxLength: 15
                                     pattern: ^[0-9]{1,3}(\.[0-9]{1,3}){3}$
                                     type: string
-                                    x-kubernetes-validations: *id042
+                                    x-kubernetes-validations:
+                                    - message: must be an IP address
+                                      rule: isIP(self)
                                   maxItems: 8
                                   type: array
                                 privateLinkServiceConnections:
@@ -3053,18 +3213,24 @@ spec:
                                         description: For its owner, where approval is manual.
                                         maxLength: 140
                                         type: string
-                                    required: *id043
+                                    required:
+                                    - privateLinkServiceID
                                     type: object
                                   maxItems: 4
                                   minItems: 1
                                   type: array
-                              required: *id044
+                              required:
+                              - name
+                              - privateLinkServiceConnections
                               type: object
                             maxItems: 16
                             type: array
-                            x-kubernetes-list-map-keys: *id045
+                            x-kubernetes-list-map-keys:
+                            - name
                             x-kubernetes-list-type: map
-                        required: *id046
+                        required:
+                        - name
+                        - role
                         type: object
                     type: object
                 type: object
@@ -3152,8 +3318,8 @@ spec:
                     status:
                       description: Whether it holds.
                       enum:
-                      - 'True'
-                      - 'False'
+                      - "True"
+                      - "False"
                       - Unknown
                       type: string
                     reason:
@@ -3309,7 +3475,7 @@ spec:
                   summary:
                     description: As ready/desired.
                     type: string
-                required: &id047
+                required:
                 - desired
                 - ready
                 - summary
@@ -3329,7 +3495,10 @@ spec:
                   summary:
                     description: As ready/desired.
                     type: string
-                required: *id047
+                required:
+                - desired
+                - ready
+                - summary
                 type: object
               nodePools:
                 description: The machines of each pool.

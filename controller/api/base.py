@@ -12,6 +12,8 @@ GROUP = "infrastructure.azurecluster.dev"
 VERSION = "v1beta1"
 API_VERSION = f"{GROUP}/{VERSION}"
 
+_FREE_FORM = "settings"
+"""The field that the API server stores as it is."""
 _ACRONYMS = {
     "id": "ID",
     "ip": "IP",
@@ -48,7 +50,15 @@ class Model(BaseModel):
     @classmethod
     def _drop_nulls(cls, data: Any) -> Any:
         """The API server reads `field:` with no value as left out, so we do too."""
-        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+        if not isinstance(data, dict):
+            return data
+        return {
+            key: value if key == _FREE_FORM else _without_nulls(value) for key, value in _without_nulls(data).items()
+        }
+
+
+def _without_nulls(value: Any) -> Any:
+    return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
 
 
 def cel(*rules: tuple[str, str]) -> dict[str, Any]:
@@ -84,6 +94,9 @@ GroupName = Annotated[
 ]
 Guid = Annotated[str, text(r"^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", 36, "a GUID")]
 DNS_LABEL = r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"
+LABEL_VALUE = r"([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)"
+LABEL_KEY = rf"((?=[^/]{{1,253}}/)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*/)?{LABEL_VALUE}"
+LABEL_RULE = "up to 63 letters, digits, '_', '.' and '-', starting and ending with a letter or digit"
 DnsLabel = Annotated[str, text(DNS_LABEL, 63, "lower-case letters, digits and inner hyphens")]
 DnsName = Annotated[
     str, text(r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$", 253, "a lower-case DNS name")

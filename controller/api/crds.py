@@ -3,8 +3,7 @@
 from itertools import accumulate
 from typing import Any
 
-import yaml
-
+from controller.api import go_yaml
 from controller.api.base import DNS_LABEL, GROUP, VERSION, Model
 from controller.api.identity import IdentitySpec
 from controller.api.names import LONGEST_CLUSTER_NAME
@@ -84,7 +83,7 @@ def definitions() -> list[Schema]:
 
 
 def as_yaml(*documents: Schema) -> str:
-    return yaml.safe_dump_all(documents, sort_keys=False, width=120, explicit_start=True)
+    return go_yaml.as_yaml(*documents, width=120, explicit_start=True)
 
 
 def _cluster() -> Schema:

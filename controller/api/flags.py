@@ -1,5 +1,6 @@
 """Component flags that a user may not set: those that Kubernetes has dropped, and those the cluster depends on."""
 
+import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
@@ -114,6 +115,20 @@ _MUST_LIST = {
 def bare(flags: Mapping[str, str]) -> dict[str, str]:
     """Without their dashes. The components take '_' in a name for '-'."""
     return {name.lstrip("-").replace("_", "-"): value for name, value in flags.items()}
+
+
+def with_kept(flags: Mapping[str, str], name: str, defaults: str) -> dict[str, str]:
+    """A list flag replaces its default whole. This keeps each default entry that the user has not named."""
+    if name not in flags:
+        return dict(flags)
+    stated = [entry for entry in flags[name].split(",") if entry.strip()]
+    named = set(map(_subject, stated))
+    kept = (entry for entry in defaults.split(",") if entry and _subject(entry) not in named)
+    return {**flags, name: ",".join([*stated, *kept])}
+
+
+def _subject(entry: str) -> str:
+    return re.split("[<=]", entry.strip().lstrip("-"))[0]
 
 
 def refusal(component: str, name: str, value: str, minor: int) -> str | None:

@@ -94,6 +94,8 @@ class Machine(Model):
     """The subnet to use. Default: the first with a fitting role."""
     kubelet_config: Flags = {}
     """Kubelet flags for these machines, on top of kubernetes.kubeletConfig."""
+    containerd_config: Text | None = None
+    """TOML in containerd's format 2, merged table by table over the operator's. A change replaces the machines."""
     files: list[File] = Field(default=[], max_length=32, json_schema_extra=keyed_by("path"))
     """Files that are written before any command runs."""
     pre_kubeadm_commands: list[Text] = Field(default=[], max_length=32)

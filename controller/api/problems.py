@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from controller.api.base import EXPECTED
-from controller.engine.words import clipped
+from controller.engine.words import clipped, nearest
 
 __all__ = ["UNEXPANDED", "Fault", "InvalidInputError", "faults_of"]
 
 UNEXPANDED = "holds a variable that was never expanded; fill it in first, with envsubst for one"
+MOST_FAULTS = 50
+"""That are spelt out."""
 
 
 @dataclass(frozen=True)
@@ -40,41 +43,57 @@ class Objection(Fault):
 class InvalidInputError(Exception):
     def __init__(self, faults: Iterable[Fault]) -> None:
         self.faults = list(faults)
-        super().__init__("\n".join(map(str, self.faults)))
+        super().__init__(capped(self.faults))
+
+
+def capped(faults: Sequence[object]) -> str:
+    rest = [f"and {len(faults) - MOST_FAULTS:,} more"] if len(faults) > MOST_FAULTS else []
+    return "\n".join([*(clipped(str(fault), 1000) for fault in faults[:MOST_FAULTS]), *rest])
+
+
+def unknown_field(name: str, known: Iterable[str]) -> str:
+    meant = nearest(name, known)
+    odd = f" ({clipped(name, 40)!a} has a character that is not ASCII)" if not name.isascii() else ""
+    return f"unknown field{odd}" + (f"; did you mean {meant}?" if meant else "")
+
+
+def not_text(value: object) -> str:
+    if isinstance(value, dict | list):
+        return f"must be text, not a {'map' if isinstance(value, dict) else 'list'}"
+    return f"YAML reads this as {clipped(json.dumps(value), 60)}, not as text; put it in quotes"
 
 
 def faults_of(error: ValidationError, model: type[BaseModel]) -> Iterator[Fault]:
-    for detail in error.errors():
-        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in detail["loc"])
-        yield Fault(f"spec{path}", _message(detail, model))
+    for count, detail in enumerate(error.errors(include_url=False)):
+        path = "".join(f"[{part}]" if isinstance(part, int) else f".{clipped(part, 100)}" for part in detail["loc"])
+        yield Fault(f"spec{path}", _message(detail, model) if count < MOST_FAULTS else detail["msg"])
 
 
 def _message(detail: ErrorDetails, model: type[BaseModel]) -> str:
     value = detail["input"]
     shown = clipped(repr(value), 60)
     if detail["type"] == "extra_forbidden":
-        nearest = _nearest_field(model, detail["loc"])
-        return "unknown field" + (f"; did you mean {nearest}?" if nearest else "")
+        return unknown_field(str(detail["loc"][-1]), _fields_beside(model, detail["loc"]))
     if detail["type"] == "missing":
         return "is required"
     if isinstance(value, str) and "${" in value:
         return f"{shown} {UNEXPANDED}"
     if detail["type"] == "string_pattern_mismatch":
         return f"{shown} must be {EXPECTED[detail['ctx']['pattern']]}"
-    if detail["type"] == "string_type" and not isinstance(value, dict | list):
-        return f"YAML reads this as {value}, not as text; put it in quotes"
+    if detail["type"] == "string_type":
+        return not_text(value)
     if detail["type"] in ("model_type", "dict_type"):
         return f"must be a map of fields, not {shown}"
-    rule = detail["msg"].replace("Input should", "must").replace(" after validation", "")
+    rule = re.sub(r"^\w+ should", "must", detail["msg"]).replace(" after validation", "")
     return rule if isinstance(value, dict | list) else f"{rule}, not {shown}"
 
 
-def _nearest_field(model: type[BaseModel], location: tuple[int | str, ...]) -> str | None:
+def _fields_beside(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:
     for part in location[:-1]:
-        if isinstance(part, str):
-            model = next(_models_in(next(f.annotation for f in model.model_fields.values() if f.alias == part)))
-    known = {str(field.alias).lower(): field.alias for field in model.model_fields.values()}
-    return next((known[match] for match in get_close_matches(str(location[-1]).lower(), known, 1)), None)
+        # Any other part is an index, or the key of a map.
+        for field in (each for each in model.model_fields.values() if each.alias == part):
+            model = next(_models_in(field.annotation), model)
+    return [str(field.alias) for field in model.model_fields.values()]
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -54,7 +54,7 @@ _SECRET_KEY = _fields("name", "key")
 _MANAGED_DISK = _fields("storageAccountType")
 _PLAN = _fields("publisher", "offer", "sku")
 _MACHINE: Fields = {
-    **_fields("vmSize", "zones", "acceleratedNetworking"),
+    **_fields("vmSize", "zones", "acceleratedNetworking", "containerdConfig"),
     "image": {
         "id": None,
         "marketplace": {**_PLAN, "version": "latest", "thirdPartyImage": False},

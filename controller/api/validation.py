@@ -40,6 +40,7 @@ _CHECKS: tuple[tuple[Callable[[Cluster], Iterator[Fault]], set[str]], ...] = (
     (machines.placement, {"networkSpec"}),
     (machines.pools, set()),
     (machines.files, set()),
+    (machines.containerd, set()),
     (machines.images, set()),
     (attachments.identities, {"subscriptionID"}),
     (attachments.extensions, set()),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from controller.api import names
-from controller.api.flags import bare
+from controller.api.flags import bare, with_kept
 from controller.api.machines import ControlPlane, Etcd, NodePool
 from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.encryption import SOCKET_FOLDER
@@ -19,6 +19,10 @@ EXTERNAL_ETCD, ETCD_KEYS = "/etc/kubernetes/pki/external-etcd", ("ca.crt", "tls.
 WINDOWS_RUNTIME = "npipe:////./pipe/containerd-containerd"
 _AUDIT_FOLDER = "/var/log/kubernetes/audit"
 _API_VERSION = "kubeadm.k8s.io/v1beta4"
+_EVICTION = (
+    "memory.available<100Mi,nodefs.available<10%,nodefs.inodesFree<5%,imagefs.available<15%,imagefs.inodesFree<5%"
+)
+_WINDOWS_EVICTION = "memory.available<500Mi,nodefs.available<10%,imagefs.available<15%"
 _NO_TOKEN = "notyet.0000000000000000"
 
 
@@ -49,7 +53,7 @@ def cluster_configuration(config: BootstrapConfig) -> Document:
     assert isinstance(machine, ControlPlane)
     addresses = (lb.frontends[0].private_ip for lb in cluster.network.load_balancers)
     other_names = [cluster.spec.control_plane_endpoint.host, *addresses, "localhost", "127.0.0.1"]
-    api_server = _component(machine, _api_server_flags(config) | bare(kubernetes.api_server_config))
+    api_server = _component(machine, _with_protection(_api_server_flags(config) | bare(kubernetes.api_server_config)))
     api_server["extraVolumes"] += [
         _volume("azurecluster", SETTINGS_FOLDER, "DirectoryOrCreate"),
         _volume("audit-log", _AUDIT_FOLDER, "DirectoryOrCreate") | {"readOnly": False},
@@ -93,6 +97,21 @@ def kubelet_flags(config: BootstrapConfig) -> dict[str, str]:
     if max_pods := config.cluster.kubernetes.max_pods or config.cluster.kubernetes.pod_addresses:
         flags["max-pods"] = str(max_pods)
     return flags
+
+
+def users_kubelet_flags(config: BootstrapConfig) -> dict[str, str]:
+    flags = bare(config.cluster.kubernetes.kubelet_config) | bare(config.machine.kubelet_config)
+    # Left empty, it is meant to turn eviction off.
+    if not flags.get("eviction-hard"):
+        return flags
+    return with_kept(flags, "eviction-hard", _WINDOWS_EVICTION if config.machine.is_windows else _EVICTION)
+
+
+def _with_protection(flags: dict[str, str]) -> dict[str, str]:
+    """What kubeadm would have set. An API server does not start with a plugin that is both enabled and disabled."""
+    if "NodeRestriction" not in flags.get("disable-admission-plugins", ""):
+        flags = with_kept(flags, "enable-admission-plugins", "NodeRestriction")
+    return with_kept(flags, "requestheader-allowed-names", "front-proxy-client")
 
 
 def _registration(config: BootstrapConfig) -> Document:

@@ -5,6 +5,7 @@ from base64 import b64decode, b64encode
 import yaml
 from cryptography.exceptions import InvalidSignature
 
+from controller.api.go_yaml import as_yaml
 from controller.bootstrap import pki
 
 
@@ -20,7 +21,7 @@ def render(name: str, server: str, ca: pki.KeyPair, admin: pki.KeyPair) -> bytes
         "contexts": [{"name": f"{name}-admin@{name}", "context": {"cluster": name, "user": f"{name}-admin"}}],
         "current-context": f"{name}-admin@{name}",
     }
-    return yaml.safe_dump(config, sort_keys=False).encode()
+    return as_yaml(config).encode()
 
 
 def admin_in(content: bytes, server: str, ca: pki.KeyPair) -> pki.KeyPair | None:

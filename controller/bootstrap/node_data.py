@@ -8,14 +8,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from string import Template
-from typing import Any
 
-import yaml
-
-from controller.api.flags import bare
+from controller.api.go_yaml import as_yaml
 from controller.api.machines import ControlPlane
 from controller.api.versions import CNI_PLUGINS, SUPPORTED
-from controller.bootstrap import cloud_provider, encryption, kubeadm
+from controller.bootstrap import cloud_provider, containerd, encryption, kubeadm
 from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.credentials import Token
 
@@ -36,22 +33,6 @@ _HOST_SETTINGS = {
         "[Network]\nManageForeignRoutes=no\nManageForeignRoutingPolicyRules=no\n"
     ),
 }
-
-
-class _Dumper(yaml.SafeDumper):
-    """Writes files as blocks where YAML allows, so that custom data can be read."""
-
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-_Dumper.add_representer(
-    str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
-)
-
-
-def as_yaml(*documents: Any) -> str:
-    return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, width=2**16)
 
 
 @cache
@@ -100,11 +81,15 @@ def _files(config: BootstrapConfig, first: bool) -> Iterator[tuple[str, str, str
     yield from ((path, "0644", content) for path, content in _HOST_SETTINGS.items())
     yield "/etc/azurecluster/settings", "0600", _settings(config, first)
     yield "/etc/azurecluster/kubeadm.yaml", "0600", as_yaml(*kubeadm.documents(config, first))
-    containerd = Template(node_file("containerd.toml")).substitute(
+    runtime = Template(node_file("containerd.toml")).substitute(
         pause=pause_image(config),
         bridge="/etc/azurecluster/bridge.conflist" if kubenet else "",
     )
-    yield "/etc/azurecluster/containerd.toml", "0644", containerd
+    yield (
+        "/etc/azurecluster/containerd.toml",
+        "0644",
+        containerd.configuration(runtime, config.machine.containerd_config),
+    )
     if kubenet:
         yield "/etc/azurecluster/bridge.conflist", "0644", node_file("bridge.conflist")
     yield cloud_provider.PATH, "0644", json.dumps(cloud_provider.configuration(config), indent=2) + "\n"
@@ -134,7 +119,7 @@ def _settings(config: BootstrapConfig, first: bool) -> str:
         "STACK_HUB": "true" if cluster.spec.on_stack_hub else "",
         "DUAL_STACK": "true" if kubernetes.dual_stack else "",
     }
-    kubelet = bare(kubernetes.kubelet_config) | bare(machine.kubelet_config)
+    kubelet = kubeadm.users_kubelet_flags(config)
     lists = {
         "KUBELET_FLAGS": [f"--{name}={value}" for name, value in kubelet.items()],
         "PRE_COMMANDS": machine.pre_kubeadm_commands,

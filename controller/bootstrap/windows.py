@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from subprocess import list2cmdline
 from typing import Any
 
-from controller.api.flags import bare
+from controller.api.go_yaml import as_yaml
 from controller.api.machines import NodePool
 from controller.api.versions import WINDOWS_AZURE_CNI, WINDOWS_CONTAINERD
-from controller.bootstrap import cloud_provider, kubeadm
+from controller.bootstrap import cloud_provider, containerd, kubeadm
 from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.credentials import Token
-from controller.bootstrap.node_data import as_yaml, node_file, pause_image, user_secrets
+from controller.bootstrap.node_data import node_file, pause_image, user_secrets
 
 _SCRIPT = r"C:\AzureData\azurecluster.ps1"
 _CONTAINERD = "https://github.com/containerd/containerd/releases/download/v{0}/containerd-{0}-windows-amd64.tar.gz"
@@ -37,11 +37,10 @@ def protected_command(config: BootstrapConfig, token: Token | None) -> str:
 def _settings(config: BootstrapConfig) -> dict[str, Any]:
     kubernetes, windows, machine = config.cluster.kubernetes, config.cluster.spec.windows, config.machine
     mirror = (windows.binaries_url or kubernetes.binaries_url or "https://dl.k8s.io/release").rstrip("/")
+    runtime = node_file("containerd-windows.toml").replace("$pause", pause_image(config))
     files = {
         "/etc/azurecluster/kubeadm.yaml": as_yaml(*kubeadm.documents(config, first=False)),
-        "/etc/azurecluster/containerd.toml": node_file("containerd-windows.toml").replace(
-            "$pause", pause_image(config)
-        ),
+        "/etc/azurecluster/containerd.toml": containerd.configuration(runtime, machine.containerd_config),
         cloud_provider.PATH: json.dumps(cloud_provider.configuration(config), indent=2),
         **{file.path: file.content for file in machine.files if file.content is not None},
     }
@@ -80,8 +79,7 @@ def _kubelet_flags(config: BootstrapConfig) -> Mapping[str, str]:
         "resolv-conf": "",
         **kubeadm.kubelet_flags(config),
         **({"register-with-taints": taints} if taints else {}),
-        **bare(config.cluster.kubernetes.kubelet_config),
-        **bare(pool.kubelet_config),
+        **kubeadm.users_kubelet_flags(config),
     }
 
 

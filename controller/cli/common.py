@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -39,40 +40,45 @@ class Resources(NamedTuple):
 
 
 def read_resources(filename: str, namespace: str = "default") -> Resources:
-    """Other kinds are passed over."""
-    from controller.api.base import API_VERSION
-    from controller.api.problems import Fault, InvalidInputError
+    """Other API groups' objects are passed over."""
+    from controller.api import metadata
+    from controller.api.problems import MOST_FAULTS, Fault, InvalidInputError, capped
     from controller.api.validation import parse_cluster, parse_identity
     from controller.engine.model import dig
+    from controller.engine.words import clipped, join_truncated
 
-    clusters, names, faults, elsewhere = [], [], [], {}
+    resources, faults, seen = Resources([], [], {}), list[str](), set[tuple[str, str]]()
     documents = read_file(filename)
-    for document in documents:
-        kind, metadata = document.get("kind"), document.get("metadata")
-        if kind not in ("AzureCluster", "AzureClusterIdentity"):
+    for number, document in enumerate(documents, 1):
+        if len(faults) > MOST_FAULTS:
+            break
+        if found := list(metadata.type_faults(document)):
+            faults += [f"{filename}: object {number}: {fault}" for fault in found]
+        if found or not metadata.is_meant_for_us(document):
             continue
-        names.append(f"{kind}/{(isinstance(metadata, dict) and metadata.get('name')) or '(no name)'}")
-        found = [
-            Fault(key, "unknown field")
-            for key in document.keys() - {"apiVersion", "kind", "metadata", "spec", "status"}
-        ]
-        if document.get("apiVersion") != API_VERSION:
-            found.append(Fault("apiVersion", f"must be {API_VERSION}; for CAPZ's manifests, see azurecluster import"))
+        name = clipped(f"{document['kind']}/{dig(document, 'metadata', 'name') or '(no name)'}", 100)
+        found = list(islice(metadata.faults(document), MOST_FAULTS))
+        if (place := (name, str(dig(document, "metadata", "namespace") or namespace))) in seen:
+            found.append(Fault("metadata.name", "is in the file twice, and the later one would undo the earlier"))
+        seen.add(place)
         try:
-            if kind == "AzureCluster":
-                clusters.append(parse_cluster(document, namespace))
-                elsewhere[clusters[-1].owner] = list(map(str, dig(document, "status", "elsewhere") or ()))
-            else:
+            if document["kind"] == "AzureCluster":
+                resources.clusters.append(cluster := parse_cluster(document, namespace))
+                saved = dig(document, "status", "elsewhere")
+                resources.elsewhere[cluster.owner] = list(map(str, saved)) if isinstance(saved, list) else []
+            elif document["kind"] == "AzureClusterIdentity":
                 parse_identity(document)
         except InvalidInputError as error:
             found += error.faults
-        faults += [f"{names[-1]}: {fault}" for fault in found]
+        resources.names.append(name)
+        faults += [f"{name}: {fault}" for fault in found]
     if faults:
-        raise CommandError("\n".join(faults))
-    if not names:
-        kinds = ", ".join(sorted({str(document.get("kind") or "(no kind)") for document in documents})) or "nothing"
-        raise CommandError(f"{filename}: holds no AzureCluster or AzureClusterIdentity, but {kinds}")
-    return Resources(clusters, names, elsewhere)
+        raise CommandError(capped(faults))
+    if not resources.names:
+        kinds = join_truncated(sorted({clipped(document["kind"], 60) for document in documents}))
+        what = f"it holds only {kinds}" if kinds else "it is empty"
+        raise CommandError(f"{filename}: holds no AzureCluster or AzureClusterIdentity; {what}")
+    return resources
 
 
 def review_offline(clusters: list[Cluster]) -> None:
@@ -93,13 +99,17 @@ def review_offline(clusters: list[Cluster]) -> None:
 
 
 def read_file(filename: str) -> list[dict[str, Any]]:
-    from controller.api.documents import read_documents
-    from controller.api.problems import InvalidInputError
+    from controller.api.documents import read_objects
+    from controller.api.problems import Fault, InvalidInputError, capped
 
+    warnings: dict[Fault, None] = {}
     try:
         with sys.stdin.buffer if filename == "-" else Path(filename).open("rb") as stream:
-            return read_documents(stream, filename)
+            documents = read_objects(stream, filename, warnings.setdefault)
     except OSError as error:
         raise CommandError(f"{filename}: {error.strerror}") from None
     except InvalidInputError as error:
         raise CommandError(str(error)) from None
+    if warnings:
+        complain(capped([f"warning: {each}" for each in warnings]))
+    return documents

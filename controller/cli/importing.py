@@ -11,15 +11,19 @@ def import_(
     subscription_id: Annotated[str | None, typer.Option(help="The Azure subscription.")] = None,
     name: Annotated[str | None, typer.Option(help="The new cluster's name.")] = None,
 ) -> None:
-    """Turn an aks-engine definition, or CAPZ's manifests, into an AzureCluster. Notices go to standard error."""
-    from controller.api.problems import InvalidInputError
+    """Convert aks-engine's or CAPZ's files.
+
+    It prints an AzureCluster. Notices go to standard error, with those that need action first.
+    """
+    from controller.api.problems import InvalidInputError, capped
     from controller.importers import convert
+    from controller.importers.notices import report
     from controller.importers.result import Options
 
     try:
         imported = convert(read_file(filename), Options(location, subscription_id, name))
     except InvalidInputError as error:
-        raise CommandError("\n".join(f"{filename}: {fault}" for fault in error.faults)) from None
-    for notice in dict.fromkeys(imported.notices):
-        complain(f"notice: {notice}")
+        raise CommandError(capped([f"{filename}: {fault}" for fault in error.faults])) from None
+    for line in report(imported.notices):
+        complain(line)
     print(imported.as_yaml(), end="")

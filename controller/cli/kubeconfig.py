@@ -8,6 +8,7 @@ def kubeconfig(name: Name, namespace: Namespace = None) -> None:
     """Print a cluster's admin kubeconfig, with AZURECLUSTER_WORKLOAD_PROXY as its proxy where that is set."""
     import yaml
 
+    from controller.api.go_yaml import as_yaml
     from controller.clients.kube import Kube, KubeError
     from controller.clients.management import Key, Management
     from controller.clients.settings import Settings
@@ -32,4 +33,4 @@ def kubeconfig(name: Name, namespace: Namespace = None) -> None:
         raise CommandError(str(error)) from None
     if proxy := Settings.from_environment().workload_proxy:
         config["clusters"][0]["cluster"]["proxy-url"] = proxy
-    print(yaml.safe_dump(config, sort_keys=False), end="")
+    print(as_yaml(config), end="")

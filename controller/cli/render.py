@@ -30,8 +30,7 @@ def render(filename: File, output: Annotated[Format, typer.Option("--output", "-
     What only Azure knows is shown as <placeholder>, and the region is taken to have three zones. What the
     spec borrows by its id is left out.
     """
-    import yaml
-
+    from controller.api.go_yaml import as_yaml
     from controller.clients.tags import to_send
     from controller.engine.model import resolved
 
@@ -51,7 +50,7 @@ def render(filename: File, output: Annotated[Format, typer.Option("--output", "-
     steps = [step for _, plan in plans for step in plan]
     resources = [{"id": str(step.id), "type": step.kind.type, "body": to_send(step.body or {})} for step in steps]
     text = json.dumps(resolved(resources, secrets=False), indent=2)
-    print(text if output is Format.JSON else yaml.safe_dump(json.loads(text), sort_keys=False).rstrip())
+    print(text if output is Format.JSON else as_yaml(json.loads(text)).rstrip())
     return None
 
 

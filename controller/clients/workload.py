@@ -10,6 +10,7 @@ from typing import Any
 
 import aiohttp
 
+from controller.api.go_yaml import as_yaml
 from controller.clients.fence import Fence, guarding, no_fence
 from controller.clients.kube import Object
 from controller.clients.replies import KubernetesList, kubernetes_reply, kubernetes_shape
@@ -117,13 +118,15 @@ class WorkloadApi:
 
     async def _call(self, method: str, path: str, body: Any, content_type: str, query: dict[str, str] | None) -> Object:
         self._tls = self._tls or _context(self.access)
+        # Go's YAML does not take all of JSON: not an escaped emoji, for one.
+        write = as_yaml if content_type == APPLY else json.dumps
         content, lane = bytearray(), self.workloads.lanes[(self._in_flight - 1) % len(_KEPT_IDLE)]
         try:
             async with lane.request(
                 method,
                 self.access.server + path,
                 params=query,
-                data=None if body is None else json.dumps(body).encode(),
+                data=None if body is None else write(body).encode(),
                 headers={"Accept": "application/json", "Content-Type": content_type},
                 ssl=self._tls,
                 proxy=self.workloads.proxy,

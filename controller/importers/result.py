@@ -6,10 +6,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-import yaml
-
 from controller.api.base import API_VERSION
 from controller.api.cluster import Cluster
+from controller.api.go_yaml import as_yaml
 from controller.api.problems import Fault, InvalidInputError, Objection
 from controller.api.validation import parse_cluster
 from controller.api.versions import SUPPORTED, USUAL
@@ -50,12 +49,13 @@ class Imported:
         self.manifests.append(cluster | {"spec": tidied(cluster["spec"])})
 
     def as_yaml(self) -> str:
-        return yaml.dump_all(self.manifests, Dumper=_Dumper, sort_keys=False, width=2**16, allow_unicode=True)
+        return as_yaml(*self.manifests, compact=True)
 
 
 def given_or(value: str | None, flag: str, stand_in: str, notices: list[Fault]) -> str:
     if not value:
-        notices.append(Fault(flag, f"the input does not say, so {stand_in} stands in; give {flag}, or edit the output"))
+        message = f"the input does not say, so {stand_in} stands in; give {flag}, or edit the output"
+        notices.append(Fault(flag, message))
     return value or stand_in
 
 
@@ -65,6 +65,11 @@ def supported_version(source: Source, key: str, stated: str | None) -> str:
         return found[1] + (found[3] or ".0")
     source.notice(key, f"{f'{stated} is not supported' if stated else 'is not given'}; {USUAL} is used")
     return USUAL
+
+
+def check_image(source: Source, key: str, is_windows: bool) -> None:
+    needs = "Windows Server 2022 or later" if is_windows else "cloud-init, systemd, bash, curl, and apt or containerd"
+    source.needs_action(key, f"the image is kept, and a node joins only if it has {needs}; if in doubt, remove image")
 
 
 def tidied(value: Any, key: str = "") -> Any:
@@ -113,27 +118,3 @@ def _remove(spec: Json, path: str) -> bool:
     except LookupError:
         return False
     return True
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def represent_list(self, data: Any) -> yaml.SequenceNode:
-        short = all(isinstance(item, str | int) for item in data) and len(str(data)) < 80
-        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=short)
-
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        # kubectl reads these as a number or a truth value, where PyYAML does not.
-        style = (
-            "|"
-            if "\n" in data
-            else '"'
-            if re.fullmatch(r"[yYnN]|[-+]?[0-9.]+([eE][-+]?[0-9]+)|0?o?[0-9]+", data)
-            else None
-        )
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
-
-
-_Dumper.add_representer(list, _Dumper.represent_list)
-_Dumper.add_representer(str, _Dumper.represent_str)

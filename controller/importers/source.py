@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
 from typing import Any, NoReturn, TypeVar, cast
 
 from controller.api.problems import UNEXPANDED, Fault, InvalidInputError
+from controller.engine.words import clipped, nearest
+from controller.importers.notices import Notice, Rank, left_out
 
 T = TypeVar("T")
 _SORTS = {str: "text", int: "a whole number", float: "a number", bool: "true or false", list: "a list", dict: "a map"}
@@ -30,9 +31,17 @@ class Source:
     def where(self, key: str) -> str:
         return ".".join(filter(None, (self.path, self._keys.get(key.lower(), key))))
 
-    def notice(self, key: str, message: str) -> None:
+    def notice(self, key: str, message: str, rank: Rank = Rank.CHANGED) -> None:
         self._asked[key.lower()] = key
-        self.notices.append(Fault(self.where(key), message))
+        self.notices.append(Notice(self.where(key), message, rank))
+
+    def needs_action(self, key: str, message: str) -> None:
+        self.notice(key, message, Rank.ACTION)
+
+    def leave_out(self, key: str, why: str) -> None:
+        """With all that is inside it."""
+        self.done(*[key] if key else ())
+        self.notices.append(left_out(self.where(key), why))
 
     def refuse(self, key: str, message: str) -> NoReturn:
         raise InvalidInputError([Fault(self.where(key), message)])
@@ -55,6 +64,16 @@ class Source:
         if value and re.fullmatch(r"\S*\$\{\w+(:?[=-][^}]*)?\}\S*", value):
             self.refuse(key, UNEXPANDED)
         return value
+
+    def keyword(self, key: str, *known: str) -> str | None:
+        if not (value := self.text(key)):
+            return None
+        meant = next((each for each in known if each.lower() == value.strip().lower()), None)
+        if not meant:
+            self.refuse(key, f"must be one of {', '.join(known)}, not {clipped(value, 60)!r}")
+        if meant != value:
+            self.notice(key, f"{value!r} is read as {meant}; check that the old cluster took it for that too")
+        return meant
 
     def number(self, key: str) -> int | None:
         return self.get(key, int) or None
@@ -97,12 +116,10 @@ class Source:
         """`reasons` goes by patterns of a field's name. What is nearly the name of a field that we read is a slip."""
         for holder, key in list(self._unread()):
             reason = next((why for pattern, why in reasons.items() if re.fullmatch(pattern, key, re.IGNORECASE)), None)
-            missing = [name for name in holder._asked if name not in holder._keys]
-            if not reason and (nearest := get_close_matches(key.lower(), missing, 1, cutoff=0.86)):
-                holder.refuse(key, f"unknown field; did you mean {holder._asked[nearest[0]]}?")
-            holder.notice(
-                key, f"not carried over: {reason or 'it has no counterpart; docs/reference.md lists all fields'}"
-            )
+            missing = [name for lower, name in holder._asked.items() if lower not in holder._keys]
+            if not reason and (meant := nearest(key, missing)):
+                holder.refuse(key, f"unknown field; did you mean {meant}?")
+            holder.leave_out(key, reason or "it has no counterpart; docs/reference.md lists all fields")
 
     def _unread(self) -> Iterator[tuple[Source, str]]:
         for key, value in self._data.items():

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 
 from controller.api import stored
+from controller.api.go_yaml import as_yaml
 from controller.api.machines import NodePool, pool_key
 from controller.api.versions import Version
 from controller.bootstrap import kubeadm
 from controller.bootstrap.config import BootstrapConfig
-from controller.bootstrap.node_data import as_yaml
 from controller.engine.errors import Problem
 from controller.engine.ids import ResourceId
 from controller.machines.backends.base import Backend

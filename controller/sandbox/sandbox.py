@@ -167,7 +167,9 @@ class Sandbox:
     ) -> tuple[Child, str]:
         """A child process with only the rights that it ships with. Returns it, and the URL of its probes."""
         address = f"127.0.0.1:{free_ports(1)[0]}"
-        command = [*command, f"--http-address={address}", *flags]
+        # As in the shipped Deployment.
+        trusted = f"--identity-namespace={self.installation.namespace}"
+        command = [*command, f"--http-address={address}", trusted, *flags]
         (self.folder / temporary).mkdir(exist_ok=True)
         env = self.environment | {
             "KUBECONFIG": str(self.folder / "operator.kubeconfig"),

@@ -18,9 +18,16 @@ DEFINITIONS = [
 
 
 async def reaches_ready(cluster, sandbox, content):
-    manifests, _ = imported(content, name="demo", subscription_id=cluster.azure.subscription)
+    manifests, notices = imported(content, name="demo", subscription_id=cluster.azure.subscription)
     placed = {"metadata": {"namespace": cluster.namespace, "labels": {"operator": cluster.operator}}}
-    await sandbox.kubectl("apply", "-f-", stdin="\n".join(json.dumps(patched(each, placed)) for each in manifests))
+    manifests = [patched(each, placed) for each in manifests]
+    await sandbox.kubectl("apply", "-f-", stdin="\n".join(map(json.dumps, manifests)))
+    if "move it to azurecluster-system" in notices:
+        await cluster.stalled("IdentityUnusable", "counts only in azurecluster-system")
+        moved = {"namespace": "azurecluster-system", "name": cluster.namespace}
+        identity = next(each for each in manifests if each["kind"] == "AzureClusterIdentity")
+        changed = (patched(identity, {"metadata": moved}), patched(manifests[-1], {"spec": {"identityRef": moved}}))
+        await sandbox.kubectl("apply", "-f-", stdin="\n".join(map(json.dumps, changed)))
     return await cluster.ready()
 
 

@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator
 from ipaddress import ip_address, ip_network
 
-import yaml
-
 from controller.api import flags as known_flags
 from controller.api.checks.general import repeated
 from controller.api.checks.machines import machine_groups
 from controller.api.cluster import Cluster
 from controller.api.defaults.ranges import overlap
+from controller.api.documents import read_values
 from controller.api.kubernetes import BUILT_IN_ADDONS, Kubernetes
-from controller.api.problems import Fault
+from controller.api.problems import Fault, InvalidInputError
 from controller.api.topology import Range
 from controller.api.versions import SUPPORTED
 
@@ -60,9 +59,9 @@ def storage(cluster: Cluster) -> Iterator[Fault]:
 
 def _is_audit_policy(text: str) -> bool:
     try:
-        policy = yaml.safe_load(text)
+        policy = next(filter(None, read_values(text.encode(), "policy", last_wins=True)), {})
         return bool((policy["apiVersion"], policy["kind"]) == ("audit.k8s.io/v1", "Policy") and policy["rules"])
-    except (yaml.YAMLError, TypeError, KeyError, RecursionError):
+    except (InvalidInputError, TypeError, KeyError):
         return False
 
 

@@ -2,10 +2,12 @@
 
 import json
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Iterator
 
 from controller.api import names
+from controller.api.base import LABEL_KEY, LABEL_RULE, LABEL_VALUE
 from controller.api.checks.general import repeated
 from controller.api.checks.subnets import RESERVED_ADDRESSES
 from controller.api.cluster import Cluster
@@ -23,9 +25,6 @@ MOST_NODE_BYTES = 40 * 1024
 """Of the user's own text for one machine. Azure takes 64 KiB of custom data, and the rest is ours."""
 _MOST_VMS = 200
 """As an availability set does."""
-_LABEL_VALUE = r"([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)"
-_LABEL_KEY = rf"((?=[^/]{{1,253}}/)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*/)?{_LABEL_VALUE}"
-_LABEL_RULE = "up to 63 letters, digits, '_', '.' and '-', starting and ending with a letter or digit"
 _OWN_FOLDERS = ("/etc/azurecluster/", "/opt/azurecluster/", "/etc/kubernetes/pki/", "/etc/kubernetes/azurecluster/")
 
 
@@ -137,10 +136,29 @@ def _on_vms(cluster: Cluster, pool: NodePool, path: str) -> Iterator[Fault]:
 
 
 def _label(path: str, key: str, value: str) -> Iterator[Fault]:
-    if not re.fullmatch(_LABEL_KEY, key):
-        yield Fault(path, f"the key must be {_LABEL_RULE}, with an optional DNS name and '/' before it")
-    if not re.fullmatch(f"{_LABEL_VALUE}?", value):
-        yield Fault(path, f"the value {value!r} must be {_LABEL_RULE}")
+    if not re.fullmatch(LABEL_KEY, key):
+        yield Fault(path, f"the key must be {LABEL_RULE}, with an optional DNS name and '/' before it")
+    if not re.fullmatch(f"{LABEL_VALUE}?", value):
+        yield Fault(path, f"the value {value!r} must be {LABEL_RULE}")
+
+
+def containerd(cluster: Cluster) -> Iterator[Fault]:
+    for group, machine in machine_groups(cluster):
+        path = f"{group}.containerdConfig"
+        try:
+            stated = tomllib.loads(machine.containerd_config or "")
+        except (ValueError, RecursionError) as error:
+            yield Fault(path, f"is not valid TOML: {error}")
+            continue
+        plugins = stated.get("plugins", {})
+        if stated.get("version", 2) != 2 or not isinstance(plugins, dict) or not all(map(_is_format_2, plugins)):
+            yield Fault(
+                path, 'must be in format 2, where the CRI\'s settings are in plugins."io.containerd.grpc.v1.cri"'
+            )
+
+
+def _is_format_2(plugin: str) -> bool:
+    return plugin.count(".") >= 4 and not plugin.startswith("io.containerd.cri.")
 
 
 def files(cluster: Cluster) -> Iterator[Fault]:

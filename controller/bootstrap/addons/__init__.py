@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from controller.api.clouds import Hub
-from controller.api.flags import bare
+from controller.api.flags import bare, with_kept
 from controller.api.kubernetes import Addon
 from controller.api.versions import SUPPORTED
 from controller.bootstrap import cloud_provider
@@ -24,6 +24,7 @@ Objects = dict[tuple[str, str, str, str], Object]
 """One add-on's objects, by group, kind, namespace and name. The first of a kind is the one that is filled in."""
 
 _CLOUD_PROVIDER = "mcr.microsoft.com/oss/v2/kubernetes"
+_CONTROLLERS_OFF = "-node-ipam,-cloud-node"
 
 
 def built_in(config: BootstrapConfig) -> dict[str, list[Object]]:
@@ -134,13 +135,13 @@ def _cloud_controller_manager(config: BootstrapConfig, objects: Objects) -> str:
         **({"cluster-cidr": ",".join(kubernetes.pod_ranges)} if kubernetes.pod_ranges else {}),
         # kube-controller-manager hands out pod CIDRs. The route controller only wants to hear that something does.
         # Its node controller would start with no workers, so cloud-node-manager always does that job.
-        "controllers": "*,-node-ipam,-cloud-node",
+        "controllers": f"*,{_CONTROLLERS_OFF}",
         "allocate-node-cidrs": routed,
         "configure-cloud-routes": routed,
         "route-reconciliation-period": "10s",
         "leader-elect": "true",
         "secure-port": "10268",
-        **bare(kubernetes.cloud_controller_manager_config),
+        **with_kept(bare(kubernetes.cloud_controller_manager_config), "controllers", _CONTROLLERS_OFF),
     }
     _reach_api_directly(config, objects)
     _container(objects)["args"] = [f"--{name}={literal(value)}" for name, value in flags.items()]

@@ -3,7 +3,7 @@
 import re
 
 from controller.api.clouds import PUBLIC, STACK_HUB, cloud_of
-from controller.importers.aks_engine import machines, network, settings
+from controller.importers.aks_engine import addons, machines, network, settings
 from controller.importers.aks_engine.definition import Definition
 from controller.importers.aks_engine.reasons import REASONS
 from controller.importers.result import NO_GUID, Imported, Json, Options, given_or
@@ -51,7 +51,7 @@ def convert(document: Json, options: Options) -> Imported:
         **machines.access(definition),
         "cloudProviderConfigOverrides": settings.cloud_provider(definition),
     }
-    settings.addons(definition, spec)
+    addons.convert(definition, spec)
     root.explain_rest(REASONS)
     result.add_cluster({"name": name}, spec, _OPTIONAL)
     return result

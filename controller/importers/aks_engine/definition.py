@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from controller.importers.result import Imported
+from controller.importers.result import Imported, supported_version
 from controller.importers.source import Source
 
 
@@ -35,7 +35,16 @@ class Definition:
 
     @property
     def masters_on_scale_set(self) -> bool:
-        return self.master.text("availabilityProfile") == "VirtualMachineScaleSets"
+        return availability(self.master) == "VirtualMachineScaleSets"
+
+    @cached_property
+    def version(self) -> str:
+        orchestrator = self.properties.child("orchestratorProfile")
+        if not orchestrator.peek("orchestratorVersion"):
+            return supported_version(orchestrator, "orchestratorRelease", orchestrator.text("orchestratorRelease"))
+        if orchestrator.peek("orchestratorRelease"):
+            orchestrator.leave_out("orchestratorRelease", "orchestratorVersion says the same")
+        return supported_version(orchestrator, "orchestratorVersion", orchestrator.text("orchestratorVersion"))
 
     @cached_property
     def dual_stack(self) -> bool:
@@ -60,7 +69,15 @@ class Definition:
 
 
 def is_windows(pool: Source) -> bool:
-    return (pool.text("osType") or "").lower() == "windows"
+    return pool.keyword("osType", "Linux", "Windows") == "Windows"
+
+
+def availability(group: Source) -> str | None:
+    return group.keyword("availabilityProfile", "AvailabilitySet", "VirtualMachineScaleSets")
+
+
+def has_gpu(pool: Source) -> bool:
+    return (pool.text("vmSize") or "").lower().startswith("standard_n")
 
 
 def subnet_name(subnet_id: str) -> str:

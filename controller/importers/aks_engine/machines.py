@@ -4,13 +4,15 @@ import re
 
 from controller.engine.ids import ResourceId
 from controller.importers import flags
-from controller.importers.aks_engine.definition import Definition, is_windows, subnet_name
+from controller.importers.aks_engine.definition import Definition, availability, has_gpu, is_windows, subnet_name
 from controller.importers.aks_engine.settings import kubelet_flags, vault_secret
-from controller.importers.result import NO_GUID, Json
+from controller.importers.result import NO_GUID, Json, check_image
 from controller.importers.source import Source
 from controller.machines.images import FORMER_WINDOWS_OFFER, WINDOWS_OFFER
 
 _GUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_CACHING, _STORAGE = ("None", "ReadOnly", "ReadWrite"), ("ManagedDisks", "StorageAccount", "Ephemeral")
+_MOST_LABELS = 16
 
 
 def groups(definition: Definition) -> Json:
@@ -26,7 +28,7 @@ def groups(definition: Definition) -> Json:
     }
     first = master.text("firstConsecutiveStaticIP")
     if first and master.peek("vnetSubnetID"):
-        master.notice(
+        master.needs_action(
             "firstConsecutiveStaticIP", "is kept; change controlPlane.firstStaticIP if the old masters still have it"
         )
     plane = {
@@ -57,7 +59,8 @@ def access(definition: Definition) -> Json:
                 "and is closed until you list your addresses in jumpbox.allowedCIDRs"
             ),
         )
-        box.done("username")
+        if box.peek("username"):
+            box.leave_out("username", "the jumpbox has the same account as the nodes")
     ssh = {"adminUsername": None if user == "azureuser" else user, "publicKeys": list(dict.fromkeys(keys))}
     return {"ssh": ssh, "jumpbox": jumpbox, "windows": _windows(definition) if definition.has_windows else None}
 
@@ -69,9 +72,7 @@ def _windows(definition: Definition) -> Json:
     if not password:
         profile.notice("adminPassword", f"is blank, so one is made, in the Secret {definition.name}-windows")
     if config.peek("windowsContainerdURL"):
-        config.notice(
-            "windowsContainerdURL", "not carried over: it is for an older Kubernetes; see windows.containerdURL"
-        )
+        config.leave_out("windowsContainerdURL", "it is for an older Kubernetes; see windows.containerdURL")
     return {
         "adminUsername": None if user == "azureuser" else user,
         "passwordRef": password and {"name": definition.secret("windows-admin", password=password), "key": "password"},
@@ -87,13 +88,11 @@ def _pool(definition: Definition, pool: Source, identity: Json) -> Json:
     if not 1 <= count <= 1000:
         pool.refuse("count", "must be from 1 to 1000")
     # acs-engine had scale sets only for other orchestrators.
-    on_vms = (pool.text("availabilityProfile") or "AvailabilitySet" * definition.is_acs) == "AvailabilitySet"
-    is_spot, price = pool.text("scaleSetPriority") in ("Spot", "Low"), pool.get("spotMaxPrice", float)
-    spot = {
-        "evictionPolicy": pool.text("scaleSetEvictionPolicy"),
-        "maxPrice": f"{price:.5f}".rstrip("0").rstrip(".") if price and price > 0 else None,
-    }
+    on_vms = (availability(pool) or "AvailabilitySet" * definition.is_acs) == "AvailabilitySet"
+    is_spot = pool.keyword("scaleSetPriority", "Regular", "Spot", "Low") in ("Spot", "Low")
     subnet, stated = pool.text("vnetSubnetID"), pool.child("kubernetesConfig").texts("kubeletConfig")
+    # A pool's flags were laid over the cluster's.
+    stated = definition.config.texts("kubeletConfig") | stated
     return {
         "name": name,
         "count": count,
@@ -105,12 +104,12 @@ def _pool(definition: Definition, pool: Source, identity: Json) -> Json:
             {
                 "nameSuffix": f"data{lun}",
                 "diskSizeGB": size,
-                "cachingType": pool.text("dataDiskCachingType") or "ReadOnly",
+                "cachingType": pool.keyword("dataDiskCachingType", *_CACHING) or "ReadOnly",
             }
             for lun, size in enumerate(pool.items("diskSizesGB", int))
         ],
-        "spot": spot if is_spot else None,
-        "labels": flags.labels_in(stated.get("--node-labels", "")) | pool.texts("customNodeLabels"),
+        "spot": _spot(pool) if is_spot else None,
+        "labels": _labels(pool, flags.labels_in(stated.get("--node-labels", "")) | pool.texts("customNodeLabels")),
         "taints": flags.taints_in(stated.get("--register-with-taints", "")),
         "kubeletConfig": kubelet_flags(definition, pool),
         "ports": pool.items("ports", int) or ([80, 443, 8080] if pool.peek("dnsPrefix") else None),
@@ -119,8 +118,32 @@ def _pool(definition: Definition, pool: Source, identity: Json) -> Json:
     }
 
 
+def _spot(pool: Source) -> Json:
+    price = pool.get("spotMaxPrice", float)
+    return {
+        "evictionPolicy": pool.keyword("scaleSetEvictionPolicy", "Delete", "Deallocate"),
+        "maxPrice": f"{price:.5f}".rstrip("0").rstrip(".") if price and price > 0 else None,
+    }
+
+
+def _labels(pool: Source, stated: dict[str, str]) -> dict[str, str]:
+    """With those that aks-engine gave every node, as workloads select on them."""
+    size = pool.text("vmSize") or ""
+    usual = {"agentpool": pool.text("name") or "", "kubernetes.azure.com/role": "agent"}
+    if has_gpu(pool):
+        usual["accelerator"] = "nvidia"
+    if pool.keyword("storageProfile", *_STORAGE) in (None, "ManagedDisks"):
+        is_premium = "s" in "".join(size.lower().split("_")[1:2])
+        usual |= {"storageprofile": "managed", "storagetier": "Premium_LRS" if is_premium else "Standard_LRS"}
+    missing = [key for key in usual if key not in stated]
+    room = max(_MOST_LABELS - len(stated), 0)
+    if missing[room:]:
+        pool.needs_action("customNodeLabels", f"leave no room for aks-engine's own: {', '.join(missing[room:])}")
+    return {key: usual[key] for key in missing[:room]} | stated
+
+
 def _machine(definition: Definition, source: Source, identity: Json) -> Json:
-    windows, storage = is_windows(source), source.text("storageProfile")
+    windows, storage = is_windows(source), source.keyword("storageProfile", *_STORAGE)
     if not (size := source.text("vmSize")):
         if not definition.is_acs:
             source.refuse("vmSize", "is required")
@@ -128,6 +151,8 @@ def _machine(definition: Definition, source: Source, identity: Json) -> Json:
     if storage == "StorageAccount" and not definition.on_hub:
         source.notice("storageProfile", "is ManagedDisks, as Azure retired disks in storage accounts on 31 March 2026")
     image, disk = _image(definition, source), source.number("osDiskSizeGB")
+    if image:
+        check_image(*(definition.properties, "windowsProfile") if windows else (source, "imageReference"), windows)
     if windows and not image and (disk or 128) < 127:
         source.notice("osDiskSizeGB", "is 128, as the Windows image needs more than was given")
         disk = None
@@ -142,7 +167,7 @@ def _machine(definition: Definition, source: Source, identity: Json) -> Json:
         "osDisk": {
             "diskSizeGB": disk or (30 if is_ephemeral else None),
             "cachingType": None
-            if (caching := source.text("osDiskCachingType")) == "ReadWrite" or is_ephemeral
+            if (caching := source.keyword("osDiskCachingType", *_CACHING)) == "ReadWrite" or is_ephemeral
             else caching,
             "diffDiskSettings": {"option": "Local"} if is_ephemeral else None,
         },
@@ -203,8 +228,9 @@ def _identity(definition: Definition) -> Json:
     if (not managed or definition.on_hub) and (principal := _service_principal(definition, profile)):
         return principal
     if managed and profile:
-        profile.notice("", "not carried over: aks-engine used a managed identity in its place")
-    profile.done()
+        profile.leave_out("", "aks-engine used a managed identity in its place")
+    elif profile:
+        profile.leave_out("", "it has no secret")
     if assigned and assigned.startswith("/"):
         return {"type": "UserAssigned", "id": definition.own_id(config, "userAssignedID")}
     if assigned:
@@ -221,6 +247,8 @@ def _service_principal(definition: Definition, profile: Source) -> Json | None:
         password = "/".join(
             filter(None, (vault.text("vaultID"), "secrets", vault.text("secretName"), vault.text("version")))
         )
+        if not re.fullmatch("[0-9a-fA-F]{32}", vault.text("version") or "0" * 32):
+            vault.leave_out("version", "it is not a version in Key Vault, so the latest is used")
     if not password and not definition.on_hub:
         profile.notice("secret", "is blank, so the machines get a managed identity")
         return None
@@ -235,7 +263,7 @@ def _service_principal(definition: Definition, profile: Source) -> Json | None:
     ids = {"clientID": client, "tenantID": str(definition.properties.child("aadProfile").peek("tenantID") or "")}
     lacking = [field for field, value in ids.items() if not re.fullmatch(_GUID, value)]
     if lacking or not password:
-        profile.notice(
+        profile.needs_action(
             "",
             (
                 f"fill in each identity's {' and '.join(lacking + ([] if password else ['password']))}, "

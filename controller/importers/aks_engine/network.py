@@ -11,17 +11,18 @@ _INSTALL = "install it through kubernetes.addons, or with your GitOps tool"
 
 def plugin(definition: Definition) -> str:
     config = definition.config
-    policy, stated = config.text("networkPolicy"), config.text("networkPlugin")
+    policy = config.keyword("networkPolicy", "none", "azure", "calico", "cilium", "antrea")
+    stated = config.keyword("networkPlugin", "azure", "kubenet", "cilium", "antrea", "flannel")
     found = stated or {"calico": "kubenet", "cilium": "cilium", "antrea": "antrea", "none": "kubenet"}.get(
         policy or "", "azure"
     )
     if policy not in (None, "none"):
-        config.notice("networkPolicy", f"{policy} is not built in, so no policy is enforced until you {_INSTALL}")
+        config.needs_action("networkPolicy", f"{policy} is not built in, so no policy is enforced until you {_INSTALL}")
     if found not in ("azure", "kubenet"):
-        config.notice("networkPlugin", f"{found} is not built in, so networkPlugin is none; {_INSTALL}")
+        config.needs_action("networkPlugin", f"{found} is not built in, so networkPlugin is none; {_INSTALL}")
         return "none"
     if definition.dual_stack and definition.has_windows:
-        config.notice(
+        config.needs_action(
             "networkPlugin", f"no built-in plugin has IPv6 on Windows, so it is none; choose one, and {_INSTALL}"
         )
         return "none"
@@ -38,6 +39,8 @@ def for_kubernetes(definition: Definition, chosen: str) -> Json:
     config = definition.config
     services, dns = _ranges(definition, "serviceCidr", "10.0.0.0/16", "fd00::/108"), config.text("dnsServiceIP")
     pods = _ranges(definition, "clusterSubnet", "10.244.0.0/16", "fc00::/48")
+    if chosen == "azure" and config.peek("clusterSubnet") and definition.master.peek("vnetSubnetID"):
+        config.leave_out("clusterSubnet", "pods take their addresses from the nodes' subnets")
     if chosen != "azure" and pods[0] == "10.240.0.0/12":
         config.notice("clusterSubnet", "holds the nodes' subnet, so pods get 10.244.0.0/16")
         pods[0] = "10.244.0.0/16"
@@ -51,7 +54,7 @@ def for_kubernetes(definition: Definition, chosen: str) -> Json:
 
 def network(definition: Definition, chosen: str) -> Json:
     config, properties = definition.config, definition.properties
-    sku = (config.text("loadBalancerSku") or ("Basic" if definition.on_hub else "")).capitalize()
+    sku = (config.text("loadBalancerSku") or ("Basic" if definition.on_hub else "")).strip().capitalize()
     addresses, idle = config.number("loadBalancerOutboundIPs"), config.number("outboundRuleIdleTimeoutInMinutes")
     _check(definition, sku, addresses)
     is_basic = sku == "Basic" and definition.on_hub
@@ -61,7 +64,7 @@ def network(definition: Definition, chosen: str) -> Json:
         config.notice("outboundRuleIdleTimeoutInMinutes", "is 30, the most that can be set")
     private = config.child("privateCluster").flag("enabled")
     if private:
-        config.child("privateCluster").notice(
+        config.child("privateCluster").needs_action(
             "enabled",
             (
                 "the control plane gets an outbound load balancer, "

@@ -1,5 +1,7 @@
 """Why a field or an add-on is not carried over, and what to use instead. Each goes by a pattern of its name."""
 
+from controller.importers.notices import ALWAYS_ON, ISSUED, SET_BY_US, SET_UP_BY_US
+
 _COMMANDS = "use preKubeadmCommands or postKubeadmCommands"
 REASONS = {
     r"containerRuntime|moby.*|docker.*|windowsDockerVersion|windowsRuntimes": (
@@ -17,9 +19,9 @@ REASONS = {
         "images are Kubernetes' own; for a mirror, use kubernetes.imageRepository"
     ),
     r".*URL.*|.*URI": "downloads are Kubernetes' own; for a mirror, use kubernetes.binariesURL or windows",
-    r"enable(Rbac|AggregatedAPIs|SecureKubelet)|useCloudControllerManager": "this is always on",
+    r"enable(Rbac|AggregatedAPIs|SecureKubelet)|useCloudControllerManager": ALWAYS_ON,
     r"enablePodSecurityPolicy|podSecurityPolicyConfig": "PodSecurityPolicy is gone; use Pod Security admission",
-    r"(apiServer|client|kubeConfig|etcd\w+?)(Certificates?|PrivateKeys?)": "kubeadm issues it from the CA",
+    r"(apiServer|client|kubeConfig|etcd\w+?)(Certificates?|PrivateKeys?)": ISSUED,
     r"etcdEncryptionKey": "a new key is made, as the new cluster starts empty",
     r"customCloudProfile": "a Hub's endpoint is the operator's setting AZURECLUSTER_STACK_ENDPOINT",
     r"clientAppID|adminGroupID": "that is for users' kubeconfigs, and for a ClusterRoleBinding of yours",
@@ -27,9 +29,7 @@ REASONS = {
     r"vnetCidr|agentVnetSubnetID|(agent)?subnet(IPv6)?": (
         "ranges are read from the VNet, and each pool names its subnet"
     ),
-    r"platform(Update|Fault)DomainCount|singlePlacementGroup|vmss(Name|OverProvisioningEnabled)|networkMode": (
-        "the operator chooses this"
-    ),
+    r"platform(Update|Fault)DomainCount|singlePlacementGroup|vmss(Name|OverProvisioningEnabled)|networkMode": SET_BY_US,
     r"cloudProvider(BackoffMode|DisableOutboundSNAT)|maximumLoadBalancerRuleCount": (
         "the cloud provider's default holds"
     ),
@@ -43,6 +43,7 @@ REASONS = {
     r"acceleratedNetworkingEnabled(Windows)?": "it is for the other operating system",
     r"windowsProfile": "there is no Windows pool",
     r"etcd(DiskSize|StorageLimit)GB|dataDiskCachingType": "there is no such disk",
+    r"scaleSetEvictionPolicy|spotMaxPrice": "the pool is not a spot pool",
     r"name|id|type": "use --name",
 }
 OTHER_ADDON = "put its manifests in a ConfigMap for kubernetes.addons, or install it with your GitOps tool"
@@ -54,6 +55,6 @@ ADDONS = {
     r"aad-pod-identity": "it is archived; use Microsoft Entra Workload ID",
     r".*-flexvolume": "FlexVolume is gone; install the CSI driver",
     r"kubernetes-dashboard": "it is archived; Headlamp is its successor",
-    r"azure-cloud-provider|cloud-node-manager": "the cloud provider is built in",
+    r"azure-cloud-provider|cloud-node-manager": SET_UP_BY_US,
     r"audit-policy": "the audit log is built in; for your own policy, use kubernetes.audit.policy",
 }

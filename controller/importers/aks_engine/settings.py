@@ -4,8 +4,8 @@ import re
 
 from controller.importers import flags
 from controller.importers.aks_engine.definition import Definition
-from controller.importers.aks_engine.reasons import ADDONS, OTHER_ADDON
-from controller.importers.result import Json, supported_version
+from controller.importers.notices import left_out
+from controller.importers.result import Json
 from controller.importers.source import Source
 
 _COMPONENTS = ("apiServerConfig", "controllerManagerConfig", "schedulerConfig", "cloudControllerManagerConfig")
@@ -13,26 +13,26 @@ _HAVE_FIELDS = ("--max-pods", "--node-labels", "--register-with-taints")
 
 
 def kubernetes(definition: Definition) -> Json:
-    orchestrator, config = definition.properties.child("orchestratorProfile"), definition.config
-    key = "orchestratorVersion" if orchestrator.peek("orchestratorVersion") else "orchestratorRelease"
-    orchestrator.done("orchestratorRelease")
+    config, version = definition.config, definition.version
     stated = config.texts("kubeletConfig")
     most = config.number("maxPods") or stated.get("--max-pods")
     thresholds = {f"image-gc-{end}-threshold": config.number(f"gc{end}Threshold") for end in ("High", "Low")}
-    kubelet = flags.carried(
-        config, "kubeletConfig", "kubeletConfig", {k: v for k, v in stated.items() if k != "--max-pods"}
-    )
+    unmapped = {name: value for name, value in stated.items() if name not in _HAVE_FIELDS}
+    kubelet = flags.carried(config, "kubeletConfig", "kubeletConfig", unmapped, version)
+    for end in (end for end in ("High", "Low") if f"image-gc-{end.lower()}-threshold" in kubelet):
+        if config.peek(f"gc{end}Threshold"):
+            config.leave_out(f"gc{end}Threshold", "the kubelet's own flag holds")
     sku, has_kms = config.text("keyVaultSku"), config.flag("enableEncryptionWithExternalKms")
     mirror = None
     if definition.properties.child("featureFlags").flag("blockOutboundInternet"):
         mirror = "https://mirror.invalid"
-        definition.properties.notice(
+        definition.properties.needs_action(
             "featureFlags", "nodes cannot download; put a mirror of yours in kubernetes.binariesURL"
         )
     return {
-        "version": supported_version(orchestrator, key, orchestrator.text(key)),
+        "version": version,
         "maxPods": int(most) if str(most).isdecimal() and most else most,
-        "kubeProxyMode": None if (mode := config.text("kubeProxyMode")) == "iptables" else mode,
+        "kubeProxyMode": None if (mode := config.keyword("kubeProxyMode", "iptables", "ipvs")) == "iptables" else mode,
         "useInstanceMetadata": False if config.flag("useInstanceMetadata") is False else None,
         "binariesURL": mirror,
         "encryptionAtRest": (config.flag("enableDataEncryptionAtRest") and not has_kms) or None,
@@ -41,7 +41,8 @@ def kubernetes(definition: Definition) -> Json:
         "certificates": {"ca": _ca(definition)},
         "kubeletConfig": {name.lower(): str(value) for name, value in thresholds.items() if value} | kubelet,
         **{
-            component: flags.carried(config, component, component, config.texts(component)) for component in _COMPONENTS
+            component: flags.carried(config, component, component, config.texts(component), version)
+            for component in _COMPONENTS
         },
     }
 
@@ -51,9 +52,10 @@ def kubelet_flags(definition: Definition, group: Source) -> dict[str, str]:
     holder, shared = group.child("kubernetesConfig"), definition.config.texts("kubeletConfig")
     own = {name: value for name, value in holder.texts("kubeletConfig").items() if shared.get(name) != value}
     if "--max-pods" in own:
-        holder.notice("kubeletConfig", "--max-pods is not carried over: kubernetes.maxPods holds for all nodes")
+        holder.notices.append(left_out(f"{holder.where('kubeletConfig')}[--max-pods]", "kubernetes.maxPods is for all"))
     mapped = _HAVE_FIELDS[:1] if group is definition.master else _HAVE_FIELDS
-    return flags.carried(holder, "kubeletConfig", "kubeletConfig", {k: v for k, v in own.items() if k not in mapped})
+    unmapped = {name: value for name, value in own.items() if name not in mapped}
+    return flags.carried(holder, "kubeletConfig", "kubeletConfig", unmapped, definition.version)
 
 
 def cloud_provider(definition: Definition) -> Json:
@@ -74,44 +76,6 @@ def cloud_provider(definition: Definition) -> Json:
     }
 
 
-def addons(definition: Definition, spec: Json) -> None:
-    changed = spec["kubernetes"]["addons"] = []
-    for addon in definition.config.each("addons"):
-        name, enabled = addon.text("name") or "", addon.flag("enabled")
-        if name in ("coredns", "kube-proxy", "ip-masq-agent"):
-            own = next((each for each in addon.each("containers") if each.peek("name") == name), None)
-            resources = own and {
-                f"{end.lower()}": {part: own.text(part + end) for part in ("cpu", "memory")}
-                for end in ("Requests", "Limits")
-            }
-            if enabled is False or (
-                own and any(map(own.peek, ("cpuRequests", "cpuLimits", "memoryRequests", "memoryLimits")))
-            ):
-                changed.append(
-                    {"name": name, "enabled": False if enabled is False else None, "resources": resources or None}
-                )
-            addon.notice("", f"{name} is built in, with its own image and settings; see kubernetes.addons")
-        elif enabled is False:
-            spec["kubernetes"]["audit"] = (
-                {"enabled": False} if name == "audit-policy" else spec["kubernetes"].get("audit")
-            )
-        elif name == "cluster-autoscaler":
-            _autoscaling(addon, spec["nodePools"])
-        elif name == "appgw-ingress":
-            spec["applicationGateway"] = {"subnetCIDR": addon.child("config").text("appgw-subnet")}
-            addon.notice(
-                "",
-                (
-                    "the gateway is made; install its ingress controller, "
-                    "and for WAF_v2 give applicationGateway.firewallPolicyID"
-                ),
-            )
-        else:
-            advice = next((why for pattern, why in ADDONS.items() if re.fullmatch(pattern, name)), OTHER_ADDON)
-            addon.notice("", f"{name} is not carried over: {advice}")
-        addon.done()
-
-
 def vault_secret(definition: Definition, source: Source, key: str, path: str) -> str:
     usable = re.sub(r"^/subscriptions/(?![0-9a-fA-F-]{36}/)[^/]*", f"/subscriptions/{definition.subscription}", path)
     usable = re.sub(r"(/secrets/[^/]+)/(?![0-9a-fA-F]{32}$)[^/]*$", r"\1", usable)
@@ -120,22 +84,12 @@ def vault_secret(definition: Definition, source: Source, key: str, path: str) ->
     return usable
 
 
-def _autoscaling(addon: Source, pools: list[Json]) -> None:
-    limits = {each.text("name"): each.texts("config") for each in addon.each("pools")}
-    for pool in (each for each in pools if not each["availabilityProfile"] and (not limits or each["name"] in limits)):
-        given = (limits.get(pool["name"], {}).get(key, "") for key in ("min-nodes", "max-nodes"))
-        least, most = (int(value) if value.isdecimal() else pool["count"] for value in given)
-        pool["autoscaling"] = {"minCount": least, "maxCount": most}
-        pool["count"] = min(max(pool["count"], least), most)
-    addon.notice("", "the pools have autoscaling; install the cluster autoscaler, and give it its other settings there")
-
-
 def _oidc(profile: Source) -> Json | None:
     if not profile:
         return None
     tenant = profile.text("tenantID")
     if not tenant:
-        profile.notice("tenantID", "is not given; put your tenant in kubernetes.oidc.issuerURL")
+        profile.needs_action("tenantID", "is not given; put your tenant in kubernetes.oidc.issuerURL")
     return {
         "issuerURL": f"https://sts.windows.net/{tenant or 'TENANT'}/",
         "clientID": f"spn:{profile.text('serverAppID')}",
@@ -151,7 +105,7 @@ def _ca(definition: Definition) -> Json | None:
         paths = (vault_secret(definition, profile, key, value) for key, value in pair.items())
         return {"keyVault": dict(zip(("certificate", "privateKey"), paths, strict=True))}
     if all("-----BEGIN" in value for value in pair.values()):
-        profile.notice(
+        profile.needs_action(
             "caPrivateKey",
             (
                 "the CA is kept, so the old cluster's certificates also open the new one; "
@@ -162,7 +116,6 @@ def _ca(definition: Definition) -> Json | None:
             "secretName": definition.secret("old-ca", **dict(zip(("tls.crt", "tls.key"), pair.values(), strict=True)))
         }
     if any(pair.values()):
-        profile.notice(
-            "caCertificate", "not carried over: it and its key must both be PEM, or both in Key Vault; a CA is made"
-        )
+        for key in filter(pair.get, pair):
+            profile.leave_out(key, "the CA and its key must both be PEM, or both in Key Vault; a CA is made")
     return None

@@ -10,6 +10,7 @@ from controller.api.validation import parse_identity
 from controller.engine.model import dig
 from controller.importers.capz import machines
 from controller.importers.capz.manifests import REASONS, Manifests
+from controller.importers.notices import left_out
 from controller.importers.result import NO_GUID, Imported, Json, Options, given_or, tidied
 from controller.importers.source import Source
 
@@ -17,6 +18,7 @@ _OPTIONAL = (
     r"nodePools\[\d+\]\.labels\['.*?'\]|ssh\.publicKeys\[\d+\]"
     r"|(controlPlane|nodePools\[\d+\])\.(files|extensions)\[\d+\]|identityRef\.(uid|resourceVersion|fieldPath)"
 )
+_TRUSTED_NAMESPACE = "azurecluster-system"
 _SAME = ("azureEnvironment", "additionalTags", "extendedLocation", "networkSpec", "bastionSpec")
 
 
@@ -53,7 +55,7 @@ def _cluster(manifests: Manifests, infrastructure: Source, options: Options, res
     location, subscription, group = (source.text(key) for key in ("location", "subscriptionID", "resourceGroup"))
     endpoint = source.child("controlPlaneEndpoint")
     if re.search(r"\.cloudapp\.|\.capz\.io$", host := endpoint.text("host") or ""):
-        endpoint.notice("host", "not carried over: it is the old load balancer's name")
+        endpoint.leave_out("host", "it is the old load balancer's name")
         host = ""
     spec: Json = {
         "location": given_or(options.location or location, "--location", "westeurope", result.notices),
@@ -69,10 +71,11 @@ def _cluster(manifests: Manifests, infrastructure: Source, options: Options, res
         "controlPlaneEndpoint": {"host": host, "port": endpoint.number("port")},
     }
     if not options.name:
-        source.notice("", "the new cluster has the old one's names in Azure; while that still runs, give --name")
+        source.needs_action("", "the new cluster has the old one's names in Azure; while that still runs, give --name")
     elif spec["networkSpec"]:
-        source.notice("networkSpec", "keeps the old cluster's names and DNS labels; remove any that would clash")
+        source.needs_action("networkSpec", "keeps the old cluster's names and DNS labels; remove any that would clash")
     _close_ssh(source, spec["networkSpec"] or {})
+    _check_dns_name(source, spec["networkSpec"])
     plane = cluster and manifests.find(manifests.use(cluster), cluster.child("spec", "controlPlaneRef"))
     if cluster and plane:
         spec |= machines.convert(manifests, cluster, plane, result)
@@ -98,7 +101,7 @@ def _identity(manifests: Manifests, infrastructure: Source, result: Imported) ->
         secret, metadata = source.child("clientSecret"), manifests.metadata(identity)
         name, elsewhere = secret.text("name"), secret.text("namespace") not in (None, metadata.get("namespace"))
         if name and not manifests.pass_on(identity, name, result, secret.text("namespace")) and elsewhere:
-            secret.notice("namespace", "the Secret must be in the identity's own namespace; copy it there")
+            secret.needs_action("namespace", "the Secret must be in the identity's own namespace; copy it there")
         rest = {
             "clientSecret": {"name": name} if "Principal" in str(sort) else None,
             "allowedNamespaces": source.get("allowedNamespaces", dict),
@@ -109,22 +112,43 @@ def _identity(manifests: Manifests, infrastructure: Source, result: Imported) ->
             "metadata": metadata,
             "spec": tidied(spec | rest),
         }
-        parse_identity(made)
+        if not parse_identity(made).client_secret:
+            _say_where_it_counts(source, str(sort), metadata.get("namespace"))
         result.manifests += [] if made in result.manifests else [made]
     elif reference:
-        reference.notice("name", "is not in the input; make an AzureClusterIdentity of this name in this API group")
+        reference.needs_action(
+            "name", "is not in the input; make an AzureClusterIdentity of this name in this API group"
+        )
     reference.done()
     return stated if reference else None
 
 
+def _say_where_it_counts(source: Source, sort: str, namespace: str | None) -> None:
+    trust = "give it a federated credential for the operator's service account"
+    steps = [trust if sort == "WorkloadIdentity" else "assign it to the nodes that run the operator"]
+    if namespace != _TRUSTED_NAMESPACE:
+        steps.insert(0, f"move it to {_TRUSTED_NAMESPACE}, and say so in identityRef.namespace")
+    why = f"the shipped operator takes a {sort} only from {_TRUSTED_NAMESPACE}, and signs in as its own pod"
+    source.needs_action("type", f"{why}; {'; '.join(steps)}")
+
+
+def _check_dns_name(source: Source, network: Json | None) -> None:
+    lb = dig(network, "apiServerLB")
+    is_stated = any(dig(frontend, "publicIP", "dnsName") for frontend in _list_at(lb, "frontendIPs"))
+    if dig(lb, "type") != "Internal" and not is_stated:
+        cure = "to keep CAPZ's when you adopt its address, put it in apiServerLB.frontendIPs[0].publicIP.dnsName"
+        source.needs_action("networkSpec", f"the API gets another DNS name, which breaks old kubeconfigs; {cure}")
+
+
 def _close_ssh(source: Source, network: Json) -> None:
     """CAPZ writes its own rule for SSH from anywhere into the spec."""
-    for subnet in _list_at(network, "subnets"):
-        group = dig(subnet, "securityGroup") or {}
-        if rules := _list_at(group, "securityRules"):
-            group["securityRules"] = [
-                rule for rule in rules if (dig(rule, "name"), dig(rule, "source")) != ("allow_ssh", "*")
-            ]
+    for number, subnet in enumerate(_list_at(network, "subnets")):
+        rules = _list_at(dig(subnet, "securityGroup"), "securityRules")
+        for index, rule in reversed(list(enumerate(rules))):
+            if (dig(rule, "name"), dig(rule, "source")) == ("allow_ssh", "*"):
+                place = f"{source.where('networkSpec')}.subnets[{number}].securityGroup.securityRules[{index}]"
+                source.notices.append(left_out(place, "it opens SSH to everyone"))
+                del rules[index]
     source.notice("networkSpec", "SSH is closed; to open it, list your addresses in ssh.allowedCIDRs")
 
 
@@ -144,7 +168,7 @@ def _ranges(source: Source, spec: Json) -> None:
         source.refuse("services", "it, or a subnet, has a range that is not a CIDR")
     kubernetes |= {"podCIDRs": pods, "serviceCIDRs": services or (["10.96.0.0/12", "fd00::/108"] if pods[1:] else [])}
     if source.text("serviceDomain") not in (None, "cluster.local"):
-        source.notice("serviceDomain", "not carried over: the domain is cluster.local")
+        source.leave_out("serviceDomain", "the domain is cluster.local")
     spec["controlPlaneEndpoint"]["port"] = source.number("apiServerPort") or spec["controlPlaneEndpoint"]["port"]
 
 

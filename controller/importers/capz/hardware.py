@@ -2,7 +2,8 @@
 
 from base64 import b64decode
 
-from controller.importers.result import Json
+from controller.importers.notices import SET_BY_US
+from controller.importers.result import Json, check_image
 from controller.importers.source import Source
 
 
@@ -15,7 +16,11 @@ def hardware(
     except ValueError:
         source.refuse("sshPublicKey", "is not a key in base64")
     os_disk, nic = source.child("osDisk"), next(iter(source.each("networkInterfaces")), source)
-    windows, image = os_disk.text("osType") == "Windows", _image(source.child("image"))
+    windows, image = os_disk.keyword("osType", "Linux", "Windows") == "Windows", _image(source.child("image"))
+    if image:
+        check_image(source, "image", windows)
+    for extra in source.each("networkInterfaces")[1:]:
+        extra.leave_out("", "a machine has one network interface")
     disks = [
         {"nameSuffix": each.text("nameSuffix"), "lun": each.get("lun", int), **_disk(each)}
         for each in source.each("dataDisks")
@@ -34,6 +39,9 @@ def hardware(
         found["osDisk"]["diskSizeGB"] = None
     if is_control_plane:
         etcd = next((disk for disk in disks if disk["nameSuffix"] == "etcddisk"), {})
+        for stated in (each for each in source.each("dataDisks") if each.peek("nameSuffix") == "etcddisk"):
+            for key in (each for each in ("lun", "cachingType") if stated.peek(each) is not None):
+                stated.leave_out(key, SET_BY_US)
         return found | {
             "dataDisks": [disk for disk in disks if disk is not etcd],
             "etcd": {key: etcd.get(key) for key in ("diskSizeGB", "managedDisk")},
@@ -58,8 +66,10 @@ def _disk(source: Source) -> Json:
 def _image(source: Source) -> Json | None:
     listed = source.child("marketplace")
     if listed.peek("publisher") == "cncf-upstream":
-        listed.notice("", "not carried over: that offer is withdrawn, and the default image is used")
-        listed.done()
+        listed.leave_out("", "that offer is withdrawn, and the default image is used")
+        return None
+    if "flatcar" in str([*map(source.peek, ("id", "marketplace", "computeGallery", "sharedGallery"))]).lower():
+        source.leave_out("", "Flatcar has no cloud-init, which the node scripts need, so the default image is used")
         return None
     gallery = source.get("computeGallery", dict) or source.get("sharedGallery", dict)
     found = {"id": source.text("id"), "marketplace": source.peek("marketplace"), "computeGallery": gallery}
@@ -68,10 +78,10 @@ def _image(source: Source) -> Json | None:
 
 
 def _identity(source: Source) -> Json | None:
-    sort = source.text("identity")
+    sort = source.keyword("identity", "None", "SystemAssigned", "UserAssigned")
     if ids := [each.text("providerID") for each in source.each("userAssignedIdentities")]:
         keep = str(ids[0]).removeprefix("azure://")
-        source.notice(
+        source.leave_out(
             "userAssignedIdentities",
             f"an identity is made, with the roles that it needs. To keep yours, set identity.id to {keep}",
         )
@@ -81,7 +91,7 @@ def _identity(source: Source) -> Json | None:
 def _extension(source: Source) -> Json:
     name = source.text("name")
     if source.peek("protectedSettings"):
-        source.notice("protectedSettings", "not carried over: put them in a Secret, as JSON, for protectedSettingsRef")
+        source.leave_out("protectedSettings", "put them in a Secret, as JSON, for protectedSettingsRef")
     return {
         "name": name,
         "type": name,

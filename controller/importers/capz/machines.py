@@ -5,11 +5,14 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator
 
+from controller.engine.model import dig
 from controller.importers import flags
 from controller.importers.capz.hardware import hardware
 from controller.importers.capz.manifests import Manifests
+from controller.importers.notices import SET_BY_US, Notice, Rank, left_out
 from controller.importers.result import Imported, Json, supported_version
 from controller.importers.source import Source
+from controller.planning.admission import node_files
 
 _OIDC = {"issuer-url": "issuerURL", "client-id": "clientID"} | {
     f"{who}-{what}": f"{who}{what.title()}" for who in ("username", "groups") for what in ("claim", "prefix")
@@ -26,7 +29,8 @@ def convert(manifests: Manifests, cluster: Source, plane: Source, result: Import
         manifests.need(plane, reference).child("spec", "template", "spec"),
         spec.child("kubeadmConfigSpec"),
     )
-    machine = hardware(template, keys, is_control_plane=True) | _node(manifests, plane, config, result)
+    version = supported_version(spec, "version", spec.text("version"))
+    machine = hardware(template, keys, is_control_plane=True) | _node(manifests, plane, config, version, result)
     for field in ("labels", "taints"):
         if machine.pop(field):
             config.notice("", f"the control plane's {field} are not carried over; set them on its Nodes")
@@ -35,15 +39,19 @@ def convert(manifests: Manifests, cluster: Source, plane: Source, result: Import
     files = {file["path"] for file in machine["files"]}
     components = {
         f"{name}Config": flags.carried(
-            settings.child(name), "extraArgs", f"{name}Config", _arguments(settings.child(name), "extraArgs"), files
+            settings.child(name),
+            "extraArgs",
+            f"{name}Config",
+            _arguments(settings.child(name), "extraArgs"),
+            version,
+            files,
         )
         for name in ("apiServer", "controllerManager", "scheduler")
     }
     oidc = {field: components["apiServerConfig"].pop(f"oidc-{flag}", None) for flag, field in _OIDC.items()}
-    cluster.notice(
+    cluster.needs_action(
         "spec", "as with CAPZ, you install the network plugin. The cloud provider is built in; remove its chart"
     )
-    version = supported_version(spec, "version", spec.text("version"))
     name = manifests.metadata(cluster)["name"]
     groups = (
         each for each in manifests.of_kind("Machine(Deployment|Pool)") if each.child("spec").peek("clusterName") == name
@@ -53,7 +61,7 @@ def convert(manifests: Manifests, cluster: Source, plane: Source, result: Import
         "kubernetes": {
             "version": version,
             "networkPlugin": "none",
-            "imageRepository": settings.text("imageRepository"),
+            "imageRepository": _mirror(settings),
             "oidc": oidc,
             **components,
         },
@@ -90,44 +98,63 @@ def _pool(manifests: Manifests, group: Source, cluster: str, version: str, keys:
         "count": count,
         **found,
         "zones": spec.items("failureDomains", str) or ([zone] if zone else found["zones"]),
-        **_node(manifests, group, config, result, found["osType"] == "Windows"),
+        **_node(manifests, group, config, version, result, found["osType"] == "Windows"),
         "autoscaling": _autoscaling(group),
         "rollout": {key: _amount(rolling, key, count or 1) for key in ("maxSurge", "maxUnavailable")},
     }
 
 
+def _mirror(settings: Source) -> str | None:
+    stated = settings.text("imageRepository")
+    if stated and re.match(r"(registry\.k8s\.io|k8s\.gcr\.io|gcr\.io/google|mcr\.microsoft\.com)", stated):
+        settings.leave_out("imageRepository", "it lacks the add-ons' images, so each comes from its own registry")
+        return None
+    if stated:
+        settings.needs_action("imageRepository", "must also hold the built-in add-ons' images; see docs/nodes.md")
+    return stated
+
+
 def _amount(source: Source, key: str, count: int) -> int | None:
-    if not re.fullmatch(r"[0-9]+%", share := str(source.peek(key))):
+    if not re.fullmatch(r"[0-9]{1,3}%", share := str(source.peek(key))):
         return source.get(key, int)
-    source.done(key)
-    return min(math.ceil(count * int(share[:-1]) / 100), 40)
+    amount = min(math.ceil(count * int(share[:-1]) / 100), 40)
+    source.notice(key, f"is {amount}, and does not grow with the pool")
+    return amount
 
 
 def _autoscaling(group: Source) -> Json | None:
-    notes = group.child("metadata").texts("annotations")
-    sizes = [notes.get(f"cluster.x-k8s.io/cluster-api-autoscaler-node-group-{end}-size", "") for end in ("min", "max")]
+    notes = group.child("metadata").peek("annotations")
+    sizes = [
+        str(dig(notes, f"cluster.x-k8s.io/cluster-api-autoscaler-node-group-{end}-size")) for end in ("min", "max")
+    ]
     return dict(zip(("minCount", "maxCount"), map(int, sizes), strict=True)) if all(map(str.isdecimal, sizes)) else None
 
 
-def _node(manifests: Manifests, holder: Source, config: Source, result: Imported, windows: bool = False) -> Json:
+def _node(
+    manifests: Manifests, holder: Source, config: Source, version: str, result: Imported, windows: bool = False
+) -> Json:
     files = list(_files(manifests, holder, config, result, windows))
     found: Json = {"kubeletConfig": {}, "labels": {}, "taints": [], "files": files}
     for registration in (config.child(f"{verb}Configuration", "nodeRegistration") for verb in ("init", "join")):
         stated = _arguments(registration, "kubeletExtraArgs")
         found["labels"] |= flags.labels_in(stated.pop("node-labels", ""))
-        found["taints"] += [
-            *flags.taints_in(stated.pop("register-with-taints", "")),
-            *registration.items("taints", dict),
-        ]
+        taints = flags.taints_in(flag := stated.pop("register-with-taints", ""))
+        if flag and len(taints) <= flag.count(","):
+            place = f"{registration.where('kubeletExtraArgs')}[--register-with-taints]"
+            registration.notices.append(Notice(place, "is without those that Kubernetes sets itself", Rank.NO_EFFECT))
+        found["taints"] += [*taints, *registration.items("taints", dict)]
         found["kubeletConfig"] |= flags.carried(
-            registration, "kubeletExtraArgs", "kubeletConfig", stated, [file["path"] for file in files]
+            registration, "kubeletExtraArgs", "kubeletConfig", stated, version, [file["path"] for file in files]
         )
-        # A node is named after its machine here too.
-        registration.done("name")
+        if registration.peek("name"):
+            registration.leave_out("name", SET_BY_US)
     for key in ("preKubeadmCommands", "postKubeadmCommands"):
         found[key] = [command for command in config.items(key, str) if not re.search(_OLD_WAYS, command)]
-        if len(found[key]) < len(config.items(key, str)):
-            config.notice(key, "commands for CAPZ's image, its templates or its load balancer are not carried over")
+        for index in (n for n, command in enumerate(config.items(key, str)) if command not in found[key]):
+            why = "it is for CAPZ's image, its templates or its load balancer"
+            config.notices.append(left_out(f"{config.where(key)}[{index}]", why))
+    if config.keyword("format", "cloud-config", "ignition") == "ignition":
+        config.needs_action("format", "nodes are set up by cloud-init, so give an image that has it, or none")
     return found
 
 
@@ -138,9 +165,14 @@ def _files(manifests: Manifests, holder: Source, config: Source, result: Importe
             file.child("contentFrom", "secret"),
         )
         if path.endswith("/azure.json"):
-            file.notice("", "not carried over: the operator writes azure.json; see cloudProviderConfigOverrides")
+            file.leave_out("", "the operator writes azure.json; see cloudProviderConfigOverrides")
+            continue
+        if cure := node_files.cure_for(path, windows):
+            file.needs_action("", f"not carried over: the node's own setup writes {path}; {cure}")
             file.done()
             continue
+        if windows and file.peek("permissions"):
+            file.leave_out("permissions", "Windows has no such mode")
         content, encoding, mode = file.get("content", str), file.text("encoding"), file.text("permissions")
         try:
             content = b64decode(content or "").decode() if encoding == "base64" and not secret else content
@@ -163,7 +195,7 @@ def _arguments(source: Source, key: str) -> dict[str, str]:
 
 def _etcd(source: Source, cluster: str) -> Json:
     if external := source.child("external"):
-        external.notice(
+        external.needs_action(
             "",
             (
                 f"put its ca.crt, tls.crt and tls.key in the Secret {cluster}-etcd-client. "
@@ -171,10 +203,11 @@ def _etcd(source: Source, cluster: str) -> Json:
             ),
         )
         endpoints = external.items("endpoints", str)
-        external.done()
         return {"external": {"endpoints": endpoints, "secretName": f"{cluster}-etcd-client"}, "diskSizeGB": None}
     arguments = _arguments(source.child("local"), "extraArgs")
     quota = arguments.pop("quota-backend-bytes", "")
-    if arguments:
-        source.notice("local", f"not carried over: etcd takes no flags here ({', '.join(arguments)})")
+    place = source.child("local").where("extraArgs")
+    source.notices += (left_out(f"{place}[--{name}]", "etcd takes no flags here") for name in arguments)
+    if quota and quota not in (str(size << 30) for size in range(1, 9)):
+        source.notices.append(Notice(f"{place}[--quota-backend-bytes]", "is rounded up to whole GiB, at most 8"))
     return {"storageLimitGB": min(math.ceil(int(quota) / 2**30), 8) if quota.isdecimal() else None}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from controller.api.base import GROUP
 from controller.api.problems import Fault
+from controller.importers.notices import ALWAYS_ON, OLD_OBJECTS, SET_BY_US
 from controller.importers.result import Imported, Json
 from controller.importers.source import Source
 
@@ -12,14 +13,14 @@ REASONS = {
     r"diskSetup|mounts": "etcd's disk is set up by the operator; for others, use preKubeadmCommands",
     r"users": "the account and its keys are in ssh and windows",
     r"ntp|bootCommands": "use preKubeadmCommands",
-    r"verbosity|timeoutForControlPlane|timeouts|criSocket|localAPIEndpoint|dataDir|format|owner|controlPlane": (
-        "the operator sets this"
-    ),
+    r"verbosity|timeoutForControlPlane|timeouts|criSocket|localAPIEndpoint|dataDir|owner|controlPlane": SET_BY_US,
     r"deletePolicy|strategy|type|rollout.*|remediation.*|minReadySeconds|node\w+Timeout|deletion": (
         "see rollout, and docs/operations.md"
     ),
+    r"labels|annotations": "they are Cluster API's, or your tools'; add those that you need",
+    r"status|uid|resourceVersion|generation|creationTimestamp|finalizers|ownerReferences|managedFields": OLD_OBJECTS,
     r"selector|metadata|location": "a pool needs none",
-    r"enableIPForwarding": "this is always on",
+    r"enableIPForwarding": ALWAYS_ON,
     r"allocatePublicIP": "nodes have no public address; use a pool's ports, or a Service",
     r"certSANs": "for a name of your own, use controlPlaneEndpoint.host",
     r"extraVolumes": "a component sees the files that its flags name",
@@ -32,6 +33,28 @@ REASONS = {
     r"providerID(List)?|controlPlaneEndpoint": "it describes the old machines",
 }
 
+_GROUPS = {
+    r"Cluster|Machine(Deployment|Pool)": "cluster.x-k8s.io",
+    r"KubeadmControlPlane": "controlplane.cluster.x-k8s.io",
+    r"KubeadmConfig(Template)?": "bootstrap.cluster.x-k8s.io",
+    r"Azure\w+": "infrastructure.cluster.x-k8s.io",
+    r"Secret": "",
+}
+_VERSIONS = ("v1beta1", "v1beta2")
+
+
+def _is_known(source: Source, kind: str) -> bool:
+    """Other projects have kinds of the same names, and older versions give the same fields other meanings."""
+    group, _, version = (source.text("apiVersion") or "").rpartition("/")
+    expected = next((each for pattern, each in _GROUPS.items() if re.fullmatch(pattern, kind)), None)
+    if expected and not version:
+        source.refuse("apiVersion", "is required")
+    is_read = expected and not re.match("Azure(ASO)?Managed", kind)
+    if is_read and group.removeprefix("exp.") == expected and version not in _VERSIONS:
+        cure = "get the objects from the management cluster, which converts them, with kubectl get -o yaml"
+        source.refuse("apiVersion", f"{version} cannot be imported, but {' and '.join(_VERSIONS)} can; {cure}")
+    return group == expected
+
 
 class Manifests:
     def __init__(self, documents: list[Json], notices: list[Fault]) -> None:
@@ -42,7 +65,7 @@ class Manifests:
             source = Source(document, f"{kind}/{metadata.get('name') if isinstance(metadata, dict) else ''}", notices)
             if str(document.get("apiVersion")).startswith(GROUP):
                 source.refuse("apiVersion", "is this operator's own already; there is nothing to import")
-            self._all.append((kind, source))
+            self._all.append((kind if _is_known(source, kind) else "", source))
 
     def of_kind(self, pattern: str) -> list[Source]:
         return [source for kind, source in self._all if re.fullmatch(pattern, kind)]
@@ -73,7 +96,7 @@ class Manifests:
         if not (secret := self._named("Secret", metadata | ({"namespace": namespace} if namespace else {}))):
             return False
         content = {key: secret.peek(key) for key in ("type", "data", "stringData") if secret.peek(key)}
-        self.use(secret).done()
+        self.use(secret).done(*content or ("type",))
         copy = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, **content}
         result.manifests += [] if copy in result.manifests else [copy]
         return True
@@ -81,11 +104,9 @@ class Manifests:
     def explain_rest(self, reasons: Mapping[str, str]) -> None:
         for _, source in self._all:
             if source not in self._used:
-                source.notice("", "not carried over: for add-ons use kubernetes.addons, and repair is built in")
+                source.leave_out("", "for add-ons use kubernetes.addons, and repair is built in")
                 continue
-            if source.child("metadata").peek("labels") or source.child("metadata").peek("annotations"):
-                source.notice("metadata", "its labels and annotations are not carried over")
-            source.done("apiVersion", "kind", "metadata", "status")
+            source.done("apiVersion", "kind")
             source.explain_rest(reasons)
 
     def _named(self, kind: str, metadata: Json) -> Source | None:

@@ -20,6 +20,7 @@ from controller.planning.admission import (
     bodies,
     cloud_provider,
     images,
+    node_files,
     public_names,
     raw_flags,
     sizes,
@@ -41,6 +42,7 @@ RULES: tuple[Rule, ...] = (
     sizes.capabilities,
     images.by_name,
     ssh_keys.usable,
+    node_files.written_twice,
 )
 _POOL = re.compile(r"(?<=^spec\.nodePools\[)[0-9]+")
 

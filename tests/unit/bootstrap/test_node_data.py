@@ -15,9 +15,8 @@ from controller.sandbox.binaries import kubernetes_programs, programs
 from controller.sandbox.processes import output_of
 from tests.support.examples import EXAMPLES, ROOT, example, pool
 from tests.support.node_data import custom_data, files_of, kubeadm_documents
-from tests.support.programs import COMPONENTS, known_flags
+from tests.support.programs import COMPONENTS, TESTED_VERSIONS, known_flags
 
-TESTED_VERSIONS = ("1.33.4", "1.34.3")
 WITH_MACHINES = [path.stem for path in EXAMPLES if "controlPlane" in example(path.stem)["spec"]]
 AWKWARD = "a 'b' \"c\" $(touch /tmp/x) `id` $HOME \\ é\n\tnext line \n"
 

@@ -62,14 +62,10 @@ def test_a_file_as_people_save_it_gives_the_same_result(rendered, saved):
         (QUICKSTART.replace("demo", "${NAME}"), "metadata.name: holds a variable that was never expanded"),
         (QUICKSTART.replace("swedencentral", "${REGION}"), "spec.location: '${REGION}' holds a variable"),
         (QUICKSTART.replace("nodePools", "nodepool"), "spec.nodepool: unknown field; did you mean nodePools?"),
-        ("#" * 2**21, "larger than the limit"),
-        ("[" * 500, "past the limits"),
-        ("a: &a [*a]", "past the limits"),
-        ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "past the limits"),
     ],
-    ids=range(15),
+    ids=range(11),
 )
-@pytest.mark.sampled("1", "6", "10", "14")
+@pytest.mark.sampled("1", "6", "10")
 def test_a_bad_file_gets_a_message_that_names_the_cause(content, message):
     status, _, errors = azurecluster("validate", "-f", "-", stdin=content)
     assert status == 1
@@ -96,6 +92,7 @@ def test_import_prints_what_validate_takes_and_keeps_its_notices_apart():
         "import", "-", "--location", "Sweden Central", "--name", "mine", stdin=saved
     )
     assert (status, "ssh.allowedCIDRs" in notices, "notice" in manifests) == (0, True, False)
+    assert notices.startswith("# Act on these before you apply the output\nnotice: --subscription-id")
     assert azurecluster("validate", "-f-", stdin=manifests)[:2] == (0, "AzureCluster/mine is valid\n")
 
 

@@ -9,7 +9,7 @@ from controller.engine.model import dig
 from controller.sandbox.binaries import kubernetes_programs
 from tests.support.examples import DEFINITION, SHARED_DATA, patched
 from tests.support.imports import imported, needs_data
-from tests.support.programs import COMPONENTS, known_flags
+from tests.support.programs import COMPONENTS, LISTED, TESTED_VERSIONS, known_flags, listed_by_the_programs
 
 EXPECTED = SHARED_DATA / "apimodels-expected.json"
 CASES = json.loads(EXPECTED.read_text())["cases"] if EXPECTED.exists() else {}
@@ -116,6 +116,101 @@ async def test_every_flag_that_is_carried_over_exists_in_the_real_program():
     for component, program in COMPONENTS.items():
         assert set() < kubernetes[component].keys() <= known_flags(folder / program)
     assert "PodSecurityPolicy" not in str(kubernetes)
+
+
+@pytest.mark.parametrize("version", TESTED_VERSIONS)
+@pytest.mark.sampled
+async def test_the_list_of_flags_and_apis_is_what_the_real_programs_say(version, tmp_path):
+    listed = json.loads(LISTED.read_text())[version.split(".")[1]]
+    assert listed == await listed_by_the_programs(version, tmp_path), "run python -m tests.support.programs"
+
+
+@pytest.mark.parametrize(
+    ("component", "flag", "value", "kept"),
+    [
+        ("controllerManagerConfig", "deleting-pods-qps", "0.1", None),
+        (
+            "controllerManagerConfig",
+            "controllers",
+            "*,bootstrapsigner,tokencleaner,-gone",
+            "*,bootstrapsigner,tokencleaner",
+        ),
+        ("kubeletConfig", "cadvisor-port", "0", None),
+        ("kubeletConfig", "root-dir", "data", None),
+        ("kubeletConfig", "rotate-server-certificates", "true", None),
+        ("kubeletConfig", "enforce-node-allocatable", "pods,kube-reserved", "pods"),
+        ("kubeletConfig", "resolv-conf", '""""', None),
+        ("apiServerConfig", "runtime-config", "batch/v2alpha1=true", None),
+        (
+            "apiServerConfig",
+            "runtime-config",
+            "batch/v2alpha1=true,apps/v1=true,api/beta=false",
+            "apps/v1=true,api/beta=false",
+        ),
+        ("apiServerConfig", "enable-admission-plugins", "PodPreset,AlwaysPullImages", "AlwaysPullImages"),
+        ("apiServerConfig", "authorization-mode", "Node,RBAC,Webhook", "Node,RBAC"),
+        ("schedulerConfig", "algorithm-provider", "a", None),
+        ("cloudControllerManagerConfig", "deleting-pods-qps", "1", None),
+    ],
+)
+def test_what_would_keep_a_component_from_starting_is_left_out_and_named(component, flag, value, kept):
+    (cluster,), notices = imported(with_config(**{component: {f"--{flag}": value, "--v": "3"}}))
+    assert cluster["spec"]["kubernetes"][component] == {"v": "3"} | ({flag: kept} if kept else {})
+    assert f"{component}[--{flag}]: not carried over" in notices
+
+
+def with_pool(**fields):
+    pool = {"name": "web", "count": 1, "vmSize": "Standard_D2s_v3", **fields}
+    return patched(DEFINITION, {"properties": {"agentPoolProfiles": [pool]}})
+
+
+@pytest.mark.parametrize(
+    ("key", "meant"),
+    [
+        ("scaleSetPriority", "Spot"),
+        ("availabilityProfile", "AvailabilitySet"),
+        ("storageProfile", "Ephemeral"),
+        ("osType", "Windows"),
+        ("osDiskCachingType", "ReadOnly"),
+    ],
+)
+def test_a_keyword_is_read_as_it_was_meant_or_refused(key, meant):
+    wanted = imported(with_pool(**{key: meant}))[0]
+    assert wanted != imported(with_pool())[0]
+    for typed in (meant.lower(), f"{meant} "):
+        manifests, notices = imported(with_pool(**{key: typed}))
+        assert (manifests, f"{key}: {typed!r} is read as {meant}" in notices) == (wanted, True)
+    with pytest.raises(InvalidInputError, match=f"{key}: must be one of"):
+        imported(with_pool(**{key: f"{meant}s"}))
+
+
+@pytest.mark.parametrize(
+    ("states", "plugin", "off"),
+    [
+        ({"coredns": False, "kube-dns": True}, "azure", []),
+        ({"coredns": False}, "azure", ["coredns"]),
+        ({"kube-proxy": False}, "cilium", []),
+        ({"kube-proxy": False}, "kubenet", ["kube-proxy"]),
+        ({"ip-masq-agent": False}, "kubenet", []),
+    ],
+)
+def test_an_add_on_stays_on_where_a_dropped_one_did_its_job(states, plugin, off):
+    addons = [{"name": name, "enabled": enabled} for name, enabled in states.items()]
+    (cluster,), notices = imported(with_config(addons=addons, networkPlugin=plugin))
+    assert [addon["name"] for addon in cluster["spec"]["kubernetes"].get("addons", ())] == off
+    assert ("stays on" in notices) == (not off)
+
+
+def test_nodes_keep_the_labels_that_they_had_unasked_and_the_missing_add_ons_are_named():
+    (cluster,), notices = imported(with_pool(vmSize="Standard_NC6s_v3", customNodeLabels={"storagetier": "mine"}))
+    assert cluster["spec"]["nodePools"][0]["labels"] == {
+        "agentpool": "web",
+        "kubernetes.azure.com/role": "agent",
+        "accelerator": "nvidia",
+        "storageprofile": "managed",
+        "storagetier": "mine",
+    }
+    assert all(words in notices for words in ("metrics-server", "managed-premium", "device plugin"))
 
 
 def test_keys_match_in_any_letter_case():

@@ -1,0 +1,51 @@
+"""What an import tells its user, with what needs action first."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+
+from controller.api.problems import Fault
+
+SET_BY_US = "the operator sets this"
+SET_UP_BY_US = "the operator sets up the cloud provider"
+ALWAYS_ON = "this is always on"
+ISSUED = "kubeadm issues it from the CA"
+OLD_OBJECTS = "it describes the old objects"
+OFF_HERE_TOO = "it is off here too"
+_HARMLESS = (SET_BY_US, SET_UP_BY_US, ALWAYS_ON, ISSUED, OLD_OBJECTS, OFF_HERE_TOO)
+
+
+class Rank(IntEnum):
+    ACTION = 1
+    CHANGED = 2
+    NO_EFFECT = 3
+
+
+_HEADINGS = {
+    Rank.ACTION: "Act on these before you apply the output",
+    Rank.CHANGED: "These differ from the old cluster",
+    Rank.NO_EFFECT: "These need nothing",
+}
+
+
+@dataclass(frozen=True)
+class Notice(Fault):
+    """A plain `Fault` among them needs action."""
+
+    rank: Rank = Rank.CHANGED
+
+
+def left_out(path: str, why: str) -> Notice:
+    return Notice(path, f"not carried over: {why}", Rank.NO_EFFECT if why in _HARMLESS else Rank.CHANGED)
+
+
+def report(notices: Iterable[Fault]) -> Iterator[str]:
+    ranked: dict[Rank, list[Fault]] = defaultdict(list)
+    for notice in dict.fromkeys(notices):
+        ranked[notice.rank if isinstance(notice, Notice) else Rank.ACTION].append(notice)
+    for rank in sorted(ranked):
+        yield f"# {_HEADINGS[rank]}"
+        yield from (f"notice: {notice}" for notice in ranked[rank])
