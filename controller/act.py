@@ -2,27 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import logging
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from controller.addons import Addons
 from controller.api import stored
-from controller.clients.arm import Subscription
+from controller.api.cluster import Cluster
+from controller.clients.arm import Subscription, all_of
 from controller.clients.kube import Object
 from controller.clients.management import Management
 from controller.clients.workload import WorkloadApi, WorkloadError
-from controller.engine.errors import Problem
+from controller.engine.errors import ArmError, Problem
 from controller.engine.execute import Executor, Outcome
-from controller.engine.plan import Action, Plan, Planner
+from controller.engine.model import Observed
+from controller.engine.pieces import TAGS_RIGHT
+from controller.engine.plan import Plan, Planner
 from controller.engine.tracker import OperationTracker
 from controller.machines import quota
 from controller.machines.observed import ObservedState
 from controller.machines.plan import Event
 from controller.planning import ClusterPlan
-from controller.planning.drift import has_been_ready, is_routine
+from controller.planning.drift import has_been_ready, is_taken_as_ready
+from controller.planning.extension_tags import retagging
 from controller.sources import OperatorSource
-from controller.status.result import Result, what_changed
+from controller.status import events
+from controller.status.result import Result
 from controller.workload.client import NodeClient
+
+_MOST_RETAGGED = 50
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -51,28 +61,41 @@ class Actions:
             limits = await self.subscription.quota(observed.cluster.spec.region)
             steps = quota.within(limits, steps, snapshot, catalog, plan.machines.leaving)
         await self.in_azure(plan.planner, steps)
+        if plan.to_retag:
+            await self._retag(observed.cluster, plan.to_retag)
 
     async def in_azure(self, planner: Planner, steps: Plan) -> Outcome:
         plan = self.result.plan
         outcome = await Executor(self.subscription, planner, self.tracker, self.is_current).run(steps)
         self.result.outcome = outcome
         for step in outcome.sent:
-            if is_routine(step):
-                await self._record_events([Event("TokenRotated", f"{step.id.label} has a new join token")])
-            # A write that only brings the ownership record up to date is no news.
-            elif step.action is not Action.UPDATE or step.changes or step.detail:
-                reason = "DriftCorrected" if step in self.result.repairs else f"{step.action.capitalize()}d"
-                cause = plan and plan.causes.get(step.id)
-                why = f" ({cause.reason}: {cause.message})" if cause else ""
-                await self._record_events([Event(reason, f"{step.id.label} {what_changed(step)}{why}")])
+            if event := events.of_write(step, plan.causes.get(step.id) if plan else None, step in self.result.repairs):
+                await self._record_events([event])
         return outcome
+
+    async def _retag(self, cluster: Cluster, listed: Sequence[Observed]) -> None:
+        """Upkeep, which no failure of keeps a cluster from being Ready. The next reconcile tries again."""
+        try:
+            if (await self.subscription.rights_to_pieces(cluster.group)).allow(TAGS_RIGHT):
+                await all_of(self._retag_one(cluster, each) for each in listed[:_MOST_RETAGGED])
+        except ArmError as error:
+            log.warning("an extension's tags were not brought up to date: %s", error)
+
+    async def _retag_one(self, cluster: Cluster, listed: Observed) -> None:
+        found = await self.subscription.get(listed.kind, listed.id)
+        for write in retagging(cluster, found) if found else ():
+            if found and self.is_current():
+                await self.subscription.send_tags(write.operation, write.tags, found)
 
     async def _note_in_status(self, observed: ObservedState, plan: ClusterPlan) -> None:
         """Before the first write, so that after a crash and an edit it is neither stranded nor taken for drift."""
         status, before = dict(self.resource.get("status") or {}), observed.meta.status
         if plan.elsewhere != observed.meta.elsewhere:
             status["elsewhere"] = [str(each) for each in sorted(plan.elsewhere)] or None
-        if plan.steps and before.ready_spec not in (None, attempted := stored.spec_hash(observed.spec)):
+        attempted = stored.spec_hash(observed.spec)
+        if is_taken_as_ready(observed):
+            status["readySpec"] = attempted
+        elif plan.steps and before.ready_spec != attempted and (before.ready_spec or not before.network):
             status["attemptedSpec"] = attempted
         status = {key: value for key, value in status.items() if value is not None}
         await self.management.set_status(self.resource, status)
@@ -92,6 +115,6 @@ class Actions:
         result.acted |= bool(nodes.events or (addons.events and not is_upkeep))
         await self._record_events((*nodes.events, *addons.events))
 
-    async def _record_events(self, events: Iterable[Event]) -> None:
-        for event in events:
+    async def _record_events(self, news: Iterable[Event]) -> None:
+        for event in news:
             await self.management.event(self.resource, *event)

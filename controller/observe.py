@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, Protocol
 
 from controller import services
@@ -93,6 +94,7 @@ class Observer:
         unclaimed = find_unclaimed(cluster.owner, self._read.built, has_machines)
         snapshot = disowned(cluster.owner, self._read.built, unclaimed)
         cluster = replace(self._read, built=snapshot) if cluster.spec is self._read.spec else cluster.as_built(snapshot)
+        cluster = await _avoiding_taken_addresses(subscription, cluster)
         check_as_built(cluster)
         catalog = await self.catalog(subscription, cluster.spec.region)
         credentials = await self.kubernetes.ensure_credentials(cluster)
@@ -126,6 +128,16 @@ class Observer:
             cluster = replace(cluster, built=disowned(cluster.owner, snapshot, unclaimed))
             observed = replace(observed, cluster=cluster, unclaimed=unclaimed, now=self.clock())
         return observed
+
+
+async def _avoiding_taken_addresses(subscription: Subscription, cluster: Cluster) -> Cluster:
+    """A default that is taken gives way to the next, which is asked about in turn."""
+    vnet, asked = cluster.network.control_plane_subnet.id.parent, set[str]()
+    while due := list({address for _, address in cluster.addresses_to_take} - asked):
+        asked.update(due)
+        answers = await all_of(subscription.is_taken(vnet, address) for address in due)
+        cluster = cluster.avoiding(compress(due, answers))
+    return cluster
 
 
 async def read_azure(

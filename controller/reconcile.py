@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from controller import services
 from controller.act import Actions
 from controller.api.cluster import Cluster, group_of
 from controller.api.problems import InvalidInputError
 from controller.api.spec import Handling
+from controller.api.status import ClusterStatus
 from controller.api.validation import parse_cluster
 from controller.clients import cluster_api
 from controller.clients.arm import Subscription
@@ -33,7 +34,7 @@ from controller.observe import Observer, observe_for_deletion
 from controller.planning import compute_plan
 from controller.secrets.store import SecretStore
 from controller.sources import OperatorSource
-from controller.status import next_status
+from controller.status import events, next_status
 from controller.status.result import Result
 from controller.workload import nodes
 
@@ -68,6 +69,8 @@ class ClusterCache:
     """Passes in a row that ended early."""
     kube_errors: int = 0
     """Passes in a row that the management cluster's API ended."""
+    named: dict[str, str | None] = field(default_factory=dict)
+    """The versions of the ConfigMaps and Secrets that the spec names, from just before they were last used."""
 
     async def workload_has_changed(self, at_rest: bool) -> bool:
         """A look that costs Azure nothing. At rest it is one request, as there may be a thousand clusters."""
@@ -132,6 +135,8 @@ class Reconciler:
 
     async def _converge(self) -> None:
         context, cache, result = self.context, self.cache, self.result
+        await self._protect_keys()
+        cache.named = await self.management.named_versions(self.resource)
         source = OperatorSource(
             self.management,
             context.workloads,
@@ -159,17 +164,25 @@ class Reconciler:
         await self.yield_to_urgent()
         await (await self._actions()).carry_out(observed, plan, source)
 
+    async def _protect_keys(self) -> None:
+        """Only once the resource has its own finalizer, without which nothing would take theirs off again."""
+        if "controlPlane" in self.resource["spec"] and FINALIZER in self.resource["metadata"].get("finalizers", ()):
+            self.result.keys_warning = await self.secrets.protect(self.handling.deletion_protection)
+
     async def _tear_down(self) -> bool:
         """True when nothing is left to do."""
         handling = self.handling
         if handling.deletion_protection:
+            await self._protect_keys()
             message = (
                 "spec.deletionProtection is true, so nothing is deleted, and nothing is repaired. Set it to false to "
                 "go on. To keep the cluster, set spec.deletionPolicy to Orphan with it, then apply the resource again."
             )
+            message = " ".join(filter(None, (self.result.keys_warning, message)))
             self.result.problem = Problem("DeletionProtected", message, user_must_act=True)
             return False
         if handling.deletion_policy == "Orphan":
+            await self.secrets.release()
             await self.management.event(self.resource, "Orphaned", "The cluster is left running in Azure.")
             return True
         subscription = await self._sign_in()
@@ -230,7 +243,7 @@ class Reconciler:
             problem, delay = Problem("InvalidSpec", message, user_must_act=True), None
         else:
             # Even a bug must not leave an old Ready standing.
-            log.exception("the pass failed")
+            log.exception("the reconcile failed")
             problem = Problem("InternalError", f"The operator met a {type(error).__name__}; its log has the details.")
         self.result.retry_at = delay and self.azure.clock() + delay
         if self.deleting and problem.user_must_act:
@@ -249,17 +262,9 @@ class Reconciler:
         if self.result.settled and await cluster_api.publish_endpoint(self.management, self.resource, status):
             return
         await self.management.set_status(self.resource, status)
-        problems, plane = self.result.problems, self.resource["spec"].get("controlPlane") or {}
+        plane = self.resource["spec"].get("controlPlane") or {}
         if plane.get("allowedCIDRs") and self.before.observed_generation != self.resource["metadata"]["generation"]:
             warning = "The API is open only to spec.controlPlane.allowedCIDRs. Keep the operator's own address in it."
             await self.management.event(self.resource, "APIRestricted", warning, warning=True)
-        for unclaimed in set(status.get("unclaimed", ())).difference(self.before.unclaimed or ()):
-            message = f"{unclaimed} has this cluster's tags, but is not its own. It is never changed or deleted."
-            await self.management.event(self.resource, "Unclaimed", message, warning=True)
-        for warning in set(status.get("warnings", ())).difference(self.before.warnings or ()):
-            await self.management.event(self.resource, "SpecWarning", warning, warning=True)
-        stalled_for = next(
-            (c.reason for c in self.before.conditions if (c.type, c.status) == ("Stalled", "True")), None
-        )
-        if problems and problems[0].user_must_act and stalled_for != problems[0].reason:
-            await self.management.event(self.resource, problems[0].reason, problems[0].message, warning=True)
+        for event in events.of_status(self.before, ClusterStatus.model_validate(status), self.result):
+            await self.management.event(self.resource, *event)

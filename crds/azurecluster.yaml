@@ -3296,7 +3296,8 @@ spec:
                   restored.
                 type: integer
               phase:
-                description: What the operator is doing, in one word.
+                description: What the operator is doing, in one word. A cluster that has been Ready is Unavailable while its
+                  API is down, and Stalled while it waits for you.
                 enum:
                 - Provisioning
                 - Running
@@ -3304,6 +3305,8 @@ spec:
                 - Upgrading
                 - Paused
                 - Deleting
+                - Unavailable
+                - Stalled
                 type: string
               reason:
                 description: Why the cluster is not Ready, if it is not.
@@ -3349,6 +3352,9 @@ spec:
                 x-kubernetes-list-type: map
               version:
                 description: 'The Kubernetes version of the control plane: during an upgrade, the older one.'
+                type: string
+              upgradingTo:
+                description: The version that an upgrade is bringing the machines to.
                 type: string
               controlPlaneEndpoint:
                 description: Where clients reach the API server.
@@ -3460,6 +3466,12 @@ spec:
                 - subnets
                 - loadBalancers
                 type: object
+              resources:
+                description: Up to 100 of the Azure resources that the cluster owns or borrows, other than those of single
+                  machines.
+                items:
+                  type: string
+                type: array
               controlPlane:
                 description: The control plane's machines.
                 properties:
@@ -3616,8 +3628,7 @@ spec:
                   type: string
                 type: array
               warnings:
-                description: Up to 10 things in the spec that are unwise, or that a new cluster would be refused for. This
-                  one goes on.
+                description: Up to 10 things that are unwise, or that a new cluster would be refused for. This one goes on.
                 items:
                   type: string
                 type: array
@@ -3628,7 +3639,7 @@ spec:
                   type: string
                 type: array
               lastHandledReconcile:
-                description: The value of the annotation azurecluster.dev/reconcile when the latest pass began.
+                description: The value of the annotation azurecluster.dev/reconcile when the latest reconcile began.
                 type: string
               lastHandledReplace:
                 description: The value of the annotation azurecluster.dev/replace that was last taken up.

@@ -58,8 +58,11 @@ class Addons:
 
     @property
     def has_changed_users_own(self) -> bool:
-        stated = {addon.name for addon in self.config.cluster.kubernetes.addons if addon.config_map_name}
-        return bool(stated & (self._changed | self._pruned))
+        return bool(self._users_own & (self._changed | self._pruned))
+
+    @property
+    def _users_own(self) -> set[str]:
+        return {addon.name for addon in self.config.cluster.kubernetes.addons if addon.config_map_name}
 
     async def sync(self) -> None:
         """Raises only where no answer comes."""
@@ -133,17 +136,29 @@ class Addons:
 
     async def _apply(self, entry: Entry, wanted: Object) -> Entry:
         try:
-            live = await self.api.apply(entry.path, wanted)
+            live = await self.api.apply(entry.path, await self._less_initial(entry, wanted))
         except WorkloadError as error:
             if not error.status:
                 raise
             # The server's words may quote the value that it refuses.
             why = f"refused with status {error.status}" if wanted["kind"] == "Secret" else str(error)
-            self.problems.append(Problem("AddonFailed", f"{entry.addon}: {_key(wanted)}: {why}", error.status < 500))
+            must_act = error.status < 500 and error.status not in (409, 429)
+            self.problems.append(Problem("AddonFailed", f"{entry.addon}: {_key(wanted)}: {why}", must_act))
             return entry
         if _stamp(live) != entry.stamp:
             self._changed.add(entry.addon)
         return entry.model_copy(update={"digest": _digest(wanted), "stamp": _stamp(live)})
+
+    async def _less_initial(self, entry: Entry, wanted: Object) -> Object:
+        """A built-in add-on's replicas are set only at creation, as they must grow with the cluster."""
+        is_built_in = entry.addon not in self._users_own
+        if not (is_built_in and "replicas" in wanted.get("spec", ()) and (live := await self.api.get(entry.path))):
+            return wanted
+        # A field that its only manager leaves out falls to its default, so another takes it first.
+        metadata = {key: live["metadata"][key] for key in ("name", "namespace", "resourceVersion")}
+        kept = {**wanted, "metadata": metadata, "spec": {"replicas": dig(live, "spec", "replicas")}}
+        await self.api.apply(entry.path, kept, manager="azurecluster-initial")
+        return {**wanted, "spec": {key: value for key, value in wanted["spec"].items() if key != "replicas"}}
 
     async def _path(self, wanted: Object) -> str | None:
         version, metadata = wanted["apiVersion"], wanted["metadata"]

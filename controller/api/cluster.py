@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from ipaddress import IPv4Address
 
 from controller.api import names
 from controller.api.clouds import CLOUDS
@@ -29,22 +31,50 @@ class Cluster:
     group: ResourceId
     network: Network
     built: Snapshot
+    taken_addresses: frozenset[str] = frozenset()
+    """Those of `addresses_to_take` that Azure has said are someone else's."""
 
     @classmethod
-    def resolve(cls, namespace: str, name: str, spec: ClusterSpec, built: Snapshot | None = None) -> Cluster:
+    def resolve(
+        cls,
+        namespace: str,
+        name: str,
+        spec: ClusterSpec,
+        built: Snapshot | None = None,
+        taken: frozenset[str] = frozenset(),
+    ) -> Cluster:
         group, built = group_of(name, spec), built or Snapshot()
         return cls(
             namespace,
             name,
             spec,
             group,
-            resolve_network(NetworkContext(name, f"{namespace}/{name}", spec, group, built)),
+            resolve_network(NetworkContext(name, f"{namespace}/{name}", spec, group, built, taken_addresses=taken)),
             built,
+            taken,
         )
 
     def as_built(self, snapshot: Snapshot) -> Cluster:
         """The same, with the defaults that Azure already holds."""
-        return self.resolve(self.namespace, self.name, self.spec, snapshot)
+        return self.resolve(self.namespace, self.name, self.spec, snapshot, self.taken_addresses)
+
+    def avoiding(self, addresses: Iterable[str]) -> Cluster:
+        return self.resolve(self.namespace, self.name, self.spec, self.built, self.taken_addresses.union(addresses))
+
+    @property
+    def addresses_to_take(self) -> Iterator[tuple[str, str]]:
+        """The fixed private addresses that it has yet to take in a VNet which others use, each with its field."""
+        network, plane = self.network, self.spec.control_plane
+        subnet = network.control_plane_subnet.id
+        if not (
+            self.is_borrowed(subnet.parent) and subnet.name.lower() in self.built.entries(subnet.parent, "subnets")
+        ):
+            return
+        for lb in (each for each in network.load_balancers if not each.public and not self.built.get(each.id)):
+            yield "spec.networkSpec.apiServerLB.frontendIPs", str(lb.frontends[0].private_ip)
+        if plane and plane.first_static_ip and not self.has_been_written:
+            addresses = (IPv4Address(plane.first_static_ip) + slot for slot in range(plane.count + 1))
+            yield from (("spec.controlPlane.firstStaticIP", str(address)) for address in addresses)
 
     @property
     def owner(self) -> str:

@@ -17,6 +17,8 @@ TEMPLATE_LABEL = f"{DOMAIN}/template"
 POOL_LABEL = f"{DOMAIN}/pool"
 NO_SERVICES_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
 POOL_TAG = "azurecluster-pool"
+API_ADDRESS_TAG = "azurecluster-api-address"
+"""On VMs, where the API\'s default private address was taken and another was chosen."""
 RECONCILE_ANNOTATION = f"{DOMAIN}/reconcile"
 REPLACE_ANNOTATION = f"{DOMAIN}/replace"
 

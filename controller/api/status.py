@@ -23,7 +23,7 @@ __all__ = [
     "SubnetStatus",
 ]
 
-Phase = Literal["Provisioning", "Running", "Updating", "Upgrading", "Paused", "Deleting"]
+Phase = Literal["Provisioning", "Running", "Updating", "Upgrading", "Paused", "Deleting", "Unavailable", "Stalled"]
 
 
 class Part(Model):
@@ -156,13 +156,16 @@ class ClusterStatus(Part):
     saved_generation: int | None = None
     """The latest generation for which the operator has saved its state. One that is older has been restored."""
     phase: Phase | None = None
-    """What the operator is doing, in one word."""
+    """What the operator is doing, in one word. A cluster that has been Ready is Unavailable while its API is down, and
+    Stalled while it waits for you."""
     reason: str | None = None
     """Why the cluster is not Ready, if it is not."""
     conditions: list[Condition] = Field(default=[], json_schema_extra=keyed_by("type"))
     """Ready, Reconciling and Stalled, and one condition for each part of the cluster."""
     version: str | None = None
     """The Kubernetes version of the control plane: during an upgrade, the older one."""
+    upgrading_to: str | None = None
+    """The version that an upgrade is bringing the machines to."""
     control_plane_endpoint: EndpointStatus | None = None
     """Where clients reach the API server."""
     initialization: Initialization | None = None
@@ -173,6 +176,8 @@ class ClusterStatus(Part):
     """The public addresses from which the cluster reaches the internet."""
     network: NetworkStatus | None = None
     """The network's names and ranges, with every default resolved."""
+    resources: list[str] | None = None
+    """Up to 100 of the Azure resources that the cluster owns or borrows, other than those of single machines."""
     control_plane: Counts | None = None
     """The control plane's machines."""
     nodes: Counts | None = None
@@ -201,10 +206,10 @@ class ClusterStatus(Part):
     """Up to 20 VMs, scale sets and NICs that have this cluster's tags and are not its own, such as restored copies.
     They are never changed or deleted."""
     warnings: list[str] | None = None
-    """Up to 10 things in the spec that are unwise, or that a new cluster would be refused for. This one goes on."""
+    """Up to 10 things that are unwise, or that a new cluster would be refused for. This one goes on."""
     elsewhere: list[str] | None = None
     """Ids of resources in other groups that hold something of this cluster's, to find once the spec drops them."""
     last_handled_reconcile: str | None = None
-    """The value of the annotation azurecluster.dev/reconcile when the latest pass began."""
+    """The value of the annotation azurecluster.dev/reconcile when the latest reconcile began."""
     last_handled_replace: str | None = None
     """The value of the annotation azurecluster.dev/replace that was last taken up."""

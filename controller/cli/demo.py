@@ -20,7 +20,7 @@ _TIMEOUT = "--timeout=30m"
 
 
 def demo(nodes: NodeTier = Nodes.FAKE, time_scale: TimeScale = 0.01, kubeconfig: Kubeconfig = None) -> None:
-    """Build, break, repair and delete a cluster, against a simulated Azure."""
+    """Build, break and repair a simulated cluster."""
     from controller.sandbox.sandbox import Sandbox
 
     async def show(folder: Path) -> None:

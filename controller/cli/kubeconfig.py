@@ -5,7 +5,10 @@ from controller.cli.common import CommandError, Name, Namespace
 
 
 def kubeconfig(name: Name, namespace: Namespace = None) -> None:
-    """Print a cluster's admin kubeconfig, with AZURECLUSTER_WORKLOAD_PROXY as its proxy where that is set."""
+    """Print a cluster's admin kubeconfig.
+
+    If AZURECLUSTER_WORKLOAD_PROXY is set, that is its proxy.
+    """
     import yaml
 
     from controller.api.go_yaml import as_yaml

@@ -50,7 +50,9 @@ def plan(
         UUID | None, typer.Option(help="The object id of the operator's identity, to check its rights.")
     ] = None,
 ) -> None:
-    """Show what would change in Azure by the end, using reads only and assuming healthy nodes.
+    """Show what applying a file would change in Azure.
+
+    It only reads, and assumes that nodes are healthy.
 
     If something stands in the way (a provider, the region, quota, a size, an image or a right), it lists each
     obstacle with its cure, and exits with 1.

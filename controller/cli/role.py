@@ -5,7 +5,7 @@ import typer
 
 
 def role(subscription_id: Annotated[str, typer.Option(help="Where it can be assigned.")] = "SUBSCRIPTION_ID") -> None:
-    """Print the least Azure custom role that the operator's identity needs."""
+    """Print the Azure role that the operator needs."""
     from controller import services
     from controller.services.role import definition
 

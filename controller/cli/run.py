@@ -13,16 +13,22 @@ def run(
         list[str] | None,
         typer.Option(help="Accept workload and managed identities only from this namespace. May be repeated."),
     ] = None,
-    resync: Annotated[float, typer.Option(metavar="SECONDS", min=0.1, help="Time between passes at rest.")] = 600,
+    resync: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0.1, help="Time between reconciles of a cluster at rest.")
+    ] = 600,
     namespace: Annotated[str | None, typer.Option(help="Handle only this namespace's clusters.")] = None,
     selector: Annotated[str | None, typer.Option(help="Handle only the clusters with these labels.")] = None,
     http_address: Annotated[
         str,
-        typer.Option(metavar="HOST:PORT", envvar="AZURECLUSTER_HTTP_ADDRESS", help="For /healthz, /readyz, /metrics."),
+        typer.Option(
+            metavar="HOST:PORT", envvar="AZURECLUSTER_HTTP_ADDRESS", help="Serves /healthz, /readyz, /metrics."
+        ),
     ] = "0.0.0.0:8080",
     join_deadline: Annotated[
         float,
-        typer.Option(metavar="SECONDS", min=1, envvar="AZURECLUSTER_JOIN_DEADLINE", help="For a machine to be a node."),
+        typer.Option(
+            metavar="SECONDS", min=1, envvar="AZURECLUSTER_JOIN_DEADLINE", help="Time for a new machine to join."
+        ),
     ] = 1200,
     unhealthy_after: Annotated[
         float,
@@ -30,17 +36,17 @@ def run(
             metavar="SECONDS",
             min=1,
             envvar="AZURECLUSTER_UNHEALTHY_AFTER",
-            help="Until a node that is down is replaced.",
+            help="Time that a node may be not ready before it is replaced.",
         ),
     ] = 600,
     lease_namespace: Annotated[
-        str, typer.Option(envvar="AZURECLUSTER_LEASE_NAMESPACE", help="Where the Lease is kept.")
+        str, typer.Option(envvar="AZURECLUSTER_LEASE_NAMESPACE", help="Namespace of the Lease for leader election.")
     ] = "azurecluster-system",
     lease_duration: Annotated[
-        int, typer.Option(metavar="SECONDS", min=3, help="Until a standby takes over from a leader that has died.")
+        int, typer.Option(metavar="SECONDS", min=3, help="Time until a standby replaces a leader that has died.")
     ] = 15,
     stuck_after: Annotated[
-        float, typer.Option(metavar="SECONDS", min=1, help="/healthz fails when a pass has run this long.")
+        float, typer.Option(metavar="SECONDS", min=1, help="/healthz fails when a reconcile has run this long.")
     ] = 900,
 ) -> None:
     """Run the operator."""

@@ -43,7 +43,10 @@ def sandbox(
         Preset | None, typer.Option(help="Start with a closed region, little quota and unregistered providers.")
     ] = None,
 ) -> None:
-    """Run a local Kubernetes, a simulated Azure and the operator, until interrupted."""
+    """Run the operator against a simulated Azure.
+
+    It starts a local Kubernetes API server too, and runs until it is interrupted.
+    """
     from controller.sandbox.arm.presets import PRESETS
     from controller.sandbox.sandbox import Sandbox
 

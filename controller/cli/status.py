@@ -25,7 +25,10 @@ def status(
     watch: Annotated[bool, typer.Option("--watch", "-w", help="Follow it, until it is deleted.")] = False,
     until_ready: Annotated[bool, typer.Option("--until-ready", help="Follow it, until it is Ready.")] = False,
 ) -> None:
-    """Show a cluster's resources and nodes as a tree, with what is being done and for how long."""
+    """Show a cluster's resources and nodes as a tree.
+
+    Work in progress is shown with its age.
+    """
     from controller.clients.kube import KubeError
 
     try:

@@ -3,29 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from rich.text import Text
 from rich.tree import Tree
 
-from controller.api import names
-from controller.api.problems import InvalidInputError
 from controller.api.status import ClusterStatus, Counts
-from controller.api.validation import parse_cluster
-from controller.cli.common import CommandError, printable
-from controller.cli.render import offline_plan
+from controller.cli.common import printable
 from controller.machines.node import Node, epoch
 from controller.services import SERVICES
 
 _MARKS = {"done": ("ok", "green"), "busy": ("..", "yellow"), "stuck": ("!!", "red"), "note": ("--", "dim")}
-_NAMED_BY_ORDINAL = (
-    names.NETWORK_INTERFACES,
-    names.VIRTUAL_MACHINES,
-    names.EXTENSIONS,
-    names.STORAGE_ACCOUNTS,
-    names.ROLE_ASSIGNMENTS,
-)
 _MOST_NODES = 20
 _IN_PROGRESS = ("Progressing", "Deleting", "Deleted")
 
@@ -63,7 +51,7 @@ def lines(resource: dict[str, Any], nodes: list[Node]) -> Iterator[Line]:
     if drift := status.last_drift:
         yield Line(1, "note", f"last drift: {drift.resource} {drift.change}")
     yield from (Line(1, "note", f"warning: {warning}") for warning in status.warnings or ())
-    yield from _resources(resource, status)
+    yield from _resources(status)
     groups: dict[str | None, Counts | None] = {
         None: status.control_plane,
         **{pool.name: pool for pool in status.node_pools or ()},
@@ -106,20 +94,15 @@ def plain(found: list[Line], shown: list[Line], now: float) -> Iterator[str]:
     return (f"{'  ' * line.depth}{line.worded(now)}\n" for line in found if line not in shown)
 
 
-def _resources(resource: dict[str, Any], status: ClusterStatus) -> Iterator[Line]:
-    conditions, planned = {each.type: each for each in status.conditions}, []
-    with suppress(InvalidInputError, CommandError):
-        planned = [
-            step
-            for step in offline_plan(parse_cluster(resource))
-            if step.kind.type not in (*_NAMED_BY_ORDINAL, names.AVAILABILITY_SETS)
-        ]
+def _resources(status: ClusterStatus) -> Iterator[Line]:
+    conditions = {each.type: each for each in status.conditions}
     operations = {each.resource: each for each in status.operations or ()}
     for service in SERVICES:
         condition, kinds = conditions.get(service.condition), (service.kind, *service.children)
         endings = {"/".join(kind.type.split("/")[1:]).lower() for kind in kinds}
-        running = [label for label in operations if "/".join(label.split("/")[::2]).lower() in endings]
-        labels = list(dict.fromkeys([*(step.id.label for step in planned if step.kind in kinds), *running]))
+        known = dict.fromkeys((*(status.resources or ()), *operations))
+        labels = [label for label in known if "/".join(label.split("/")[::2]).lower() in endings]
+        running = operations.keys() & labels
         if not condition or not (labels or condition.reason not in ("Succeeded", "Deleted")):
             continue
         state = (
@@ -127,6 +110,8 @@ def _resources(resource: dict[str, Any], status: ClusterStatus) -> Iterator[Line
             if condition.reason in ("Succeeded", "Deleted")
             else "busy"
             if condition.reason in _IN_PROGRESS
+            else "note"
+            if condition.reason == "Paused"
             else "stuck"
         )
         yield Line(

@@ -2,7 +2,10 @@ from controller.cli.common import File, printable, read_resources, review_offlin
 
 
 def validate(filename: File) -> None:
-    """Check a file offline, and report every error with its field path."""
+    """Check a file offline.
+
+    Each error is reported with the path of its field.
+    """
     found = read_resources(filename)
     review_offline(found.clusters)
     for name in found.names:

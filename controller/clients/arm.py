@@ -15,13 +15,14 @@ from azure.mgmt.network.aio import NetworkManagementClient
 from azure.mgmt.resource.resources.aio import ResourceManagementClient
 
 from controller.api.clouds import Hub
+from controller.api.names import ROLE_ASSIGNMENTS
 from controller.clients import replies, tags, versions
 from controller.clients.budget import Budget
 from controller.clients.pipeline import as_arm_errors, error_in, pipeline, raw_reply, retry_after
 from controller.clients.replies import expecting, json_in, malformed
 from controller.clients.settings import Endpoints
 from controller.clients.tokens import Tokens
-from controller.engine.errors import UNREGISTERED, ArmError
+from controller.engine.errors import THROTTLED, UNAVAILABLE, UNREGISTERED, ArmError
 from controller.engine.ids import ResourceId
 from controller.engine.model import Body, Kind, Observed, Snapshot, resolved
 from controller.engine.ownership import OWNER_TAG, owner_of
@@ -77,10 +78,14 @@ class Subscription:
             inventory, *lists = await all_of(calls)
             with expecting("a list of resources"):
                 inventory = [replies.InventoryItem.checked(item) for item in inventory]
+            if not all(group.contains(ResourceId(item["id"])) for item in inventory):
+                raise malformed("the list that was asked for")
             # The inventory is a cache that lags, so the lists have the last word on their own kinds.
             items = {ResourceId(item["id"]): item for item in inventory if item["type"].lower() not in listed}
             others = frozenset(other for other in items if other.parent == group)
-            snapshot = Snapshot({}, others).plus(observed for each in ([found], *lists) for observed in each)
+            children = (Observed(k, each, items[each]) for each in items if (k := by_type.get(each.type.lower())))
+            tagged = tuple(tags.received(each) for each in children if each.kind.goes_with_parent)
+            snapshot = Snapshot({}, others, tagged).plus(observed for each in ([found], *lists) for observed in each)
             owners = {other: tags.plain_tags(items[other].get("tags") or {}).get(OWNER_TAG) for other in others}
             named |= {other for other in others if owners[other] == owner}
         unlisted = [
@@ -89,21 +94,21 @@ class Subscription:
             if each.type.lower() in by_type and (each.group != group or (found and each.type.lower() not in listed))
         ]
         snapshot = await self.complete(snapshot, unlisted)
-        children = [
+        below = [
             self.list_in(kind, parent.id)
             for kind in by_type.values()
             if kind.found_by == "parent"
             for parent in snapshot.of_type(kind.type.rpartition("/")[0])
             if parent.id in named or owner_of(parent) == owner
         ]
-        return snapshot.plus(observed for each in await all_of(children) for observed in each)
+        return snapshot.plus(observed for each in await all_of(below) for observed in each)
 
     async def complete(self, snapshot: Snapshot, more: Iterable[tuple[Kind, ResourceId]]) -> Snapshot:
         """The snapshot with these as well, each read by its id."""
         wanted = [(kind, resource_id) for kind, resource_id in more if not snapshot.get(resource_id)]
         found = await all_of(self.get(*each) for each in wanted)
         others = snapshot.others.difference(resource_id for _, resource_id in wanted)
-        return Snapshot(snapshot.resources, others).plus(filter(None, found))
+        return replace(snapshot, others=others).plus(filter(None, found))
 
     async def list_in(self, kind: Kind, parent: ResourceId) -> list[Observed]:
         if kind.operations:
@@ -116,10 +121,12 @@ class Subscription:
         with expecting("a list of resources"):
             found = [Observed(kind, ResourceId(replies.ListedResource.checked(body)["id"]), body) for body in bodies]
         # A list of role assignments includes those inherited from above.
-        found = [tags.received(observed) for observed in found if parent.contains(observed.id)]
-        if not all(ResourceId.parse(str(observed.id)) for observed in found):
-            raise malformed("a list of resources")
-        return found
+        found = [each for each in found if parent.contains(each.id) or not each.id.is_a(ROLE_ASSIGNMENTS)]
+        if not all(
+            ResourceId.parse(str(each.id)) and each.id.is_a(kind.type) and parent.contains(each.id) for each in found
+        ):
+            raise malformed("the list that was asked for")
+        return list(map(tags.received, found))
 
     async def get(self, kind: Kind, resource_id: ResourceId) -> Observed | None:
         try:
@@ -129,13 +136,14 @@ class Subscription:
                 expand = f"&$expand={kind.expand}" if kind.expand else ""
                 reply = await self._request("GET", _path(str(resource_id)) + expand)
         except ArmError as error:
-            if error.means_absent:
+            # All else that is read rests on this, and a gateway may have a not-found code of its own.
+            if error.means_absent and (kind.type != GROUP_TYPE or error.code == "ResourceGroupNotFound"):
                 return None
             raise
         with expecting("a resource"):
             body = replies.ArmResource.checked(json_in(reply.content))
-        if not (body.get("id") or body.get("name")):
-            raise malformed("a resource")
+        if str(body.get("id") or body.get("name")).lower().rpartition("/")[2] != resource_id.name.lower():
+            raise malformed("the resource that was asked for")
         return tags.received(Observed(kind, resource_id, body))
 
     async def with_instance_view(self, kind: Kind, resource_id: ResourceId) -> Observed | None:
@@ -224,6 +232,18 @@ class Subscription:
         with expecting("a list of quotas"):
             return Quota.from_usages(map(replies.Usage.checked, usages))
 
+    async def is_taken(self, vnet: ResourceId, address: str) -> bool:
+        """Where Azure will not say, it is left to refuse the write."""
+        check = self._clients["Microsoft.Network"].virtual_networks.check_ip_address_availability
+        try:
+            reply = await self._reply(check, *vnet.names, ip_address=address)
+        except ArmError as error:
+            if error.retry_policy in (THROTTLED, UNAVAILABLE):
+                raise
+            return False
+        with expecting("an address's availability"):
+            return not replies.Availability.checked(json_in(reply.content))["available"]
+
     async def rights_to_pieces(self, resource_id: ResourceId) -> Rights:
         """A Hub has no tags API."""
         return Rights() if self.endpoints.is_stack_hub else await self.rights(str(resource_id))
@@ -283,6 +303,8 @@ async def all_of(calls: Iterable[Awaitable[Any]]) -> list[Any]:
 
 
 def _progress(reply: Any) -> Progress:
+    if reply.content.strip() not in (b"", b"null") and json_in(reply.content) is None:
+        raise malformed("JSON")
     # A Location on any other status is the resource's own address, not one to poll.
     location = reply.headers.get("Location") if reply.status_code == 202 else None
     url = reply.headers.get("Azure-AsyncOperation") or location

@@ -52,9 +52,9 @@ class Budget:
         while (lacking := floor + 1 - self._level(bucket)) > 0:  # noqa: ASYNC110  (time refills it)
             await asyncio.sleep(min(lacking / bucket.refill, 0.1))
         if (left := self._held.get((_verb(method), _machine(path)), 0) - self.clock()) > 0:
-            raise ArmError(429, "TooManyRequests", "Azure is throttling this resource.", retry_after=left)
+            raise _held_back("resource", left)
         if (left := bucket.throttled_until - self.clock()) > 0:
-            raise ArmError(429, "TooManyRequests", "Azure is throttling this subscription.", retry_after=left)
+            raise _held_back("subscription", left)
         bucket.level, bucket.in_flight = bucket.level - 1, bucket.in_flight + 1
         try:
             yield
@@ -92,6 +92,12 @@ class Budget:
         now = self.clock()
         bucket.level, bucket.at = min(bucket.level + max(now - bucket.at, 0) * bucket.refill, bucket.size), now
         return bucket.level
+
+
+def _held_back(what: str, seconds: float) -> ArmError:
+    error = ArmError(429, "TooManyRequests", f"Azure is throttling this {what}.", retry_after=seconds)
+    error.was_sent = False
+    return error
 
 
 def _machine(path: str) -> str:

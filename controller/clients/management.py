@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import base64
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from controller.api.base import API_VERSION
 from controller.clients.kube import JSON_PATCH, MERGE_PATCH, Kube, KubeError, Object
+from controller.engine.model import dig
 from controller.engine.words import clipped
 
 FINALIZER = "azurecluster.dev/azure-resources"
 CLUSTER_LABEL = "cluster.x-k8s.io/cluster-name"
 _MADE_BY_US = {"app.kubernetes.io/managed-by": "azurecluster"}
+_NAMES = {"configMapName": "configmaps", "secretName": "secrets"}
+_SECRET_REFERENCES = ("secretRef", "protectedSettingsRef", "passwordRef")
+_FREE_FORM = ("settings", "labels", "additionalTags", "tags", "attributes")
 
 log = logging.getLogger(__name__)
 
@@ -42,13 +47,16 @@ class Secret:
     annotations: dict[str, str] = field(repr=False)
     ours: bool
     version: str = ""
+    finalizers: tuple[str, ...] = ()
+    deleting: bool = False
 
     @classmethod
     def of(cls, found: Object) -> Secret:
         metadata, data = found["metadata"], found.get("data") or {}
         ours = _MADE_BY_US.items() <= (metadata.get("labels") or {}).items()
         decoded = {name: base64.b64decode(value) for name, value in data.items()}
-        return cls(decoded, metadata.get("annotations") or {}, ours, metadata["resourceVersion"])
+        lifetime = (tuple(metadata.get("finalizers") or ()), "deletionTimestamp" in metadata)
+        return cls(decoded, metadata.get("annotations") or {}, ours, metadata["resourceVersion"], *lifetime)
 
 
 def _path(key: Key) -> str:
@@ -61,6 +69,17 @@ def _secret_path(cluster: Key, suffix: str) -> str:
 
 def _encoded(data: dict[str, bytes]) -> dict[str, str]:
     return {name: base64.b64encode(value).decode() for name, value in data.items()}
+
+
+def _named_in(value: Any, field: str) -> Iterator[str]:
+    if isinstance(value, list):
+        yield from (each for item in value for each in _named_in(item, field))
+    elif isinstance(value, dict) and field in _SECRET_REFERENCES:
+        yield f"secrets/{value['name']}"
+    elif isinstance(value, dict) and field not in _FREE_FORM:
+        yield from (each for key, item in value.items() for each in _named_in(item, key))
+    elif field in _NAMES:
+        yield f"{_NAMES[field]}/{quote(str(value), safe='')}"
 
 
 class Management:
@@ -135,6 +154,18 @@ class Management:
         metadata = {"annotations": dict(annotations or {}), **({"resourceVersion": version} if version else {})}
         patch = {"metadata": metadata, "data": _encoded(data or {})}
         await self.kube.call("PATCH", _secret_path(cluster, suffix), patch, MERGE_PATCH)
+
+    async def set_secret_finalizer(self, cluster: Key, suffix: str, secret: Secret, name: str, present: bool) -> None:
+        found = {"metadata": {"finalizers": list(secret.finalizers), "resourceVersion": secret.version}}
+        await self.kube.set_finalizer(_secret_path(cluster, suffix), found, name, present)
+
+    async def named_versions(self, resource: Object) -> dict[str, str | None]:
+        """By path, the version of each ConfigMap and Secret that the spec names. None of them is watched."""
+        root = f"/api/v1/namespaces/{resource['metadata']['namespace']}"
+        return await self.versions(f"{root}/{each}" for each in set(_named_in(resource["spec"], "")))
+
+    async def versions(self, paths: Iterable[str]) -> dict[str, str | None]:
+        return {path: dig(await self.kube.get(path), "metadata", "resourceVersion") for path in paths}
 
     async def delete_secret(self, cluster: Key, suffix: str) -> None:
         await self.kube.call("DELETE", _secret_path(cluster, suffix))

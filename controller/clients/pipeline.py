@@ -10,6 +10,7 @@ import re
 import zlib
 from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -20,6 +21,7 @@ from yarl import URL
 
 from controller.clients.budget import Budget
 from controller.clients.replies import json_in
+from controller.clients.retries import retried
 from controller.clients.settings import Endpoints
 from controller.clients.tokens import Bearer, Tokens
 from controller.clients.versions import type_in, version_of
@@ -57,20 +59,26 @@ class _Gate(policies.AsyncHTTPPolicy[Any, Any]):
         if (url.scheme, url.host, url.port) != (self.origin.scheme, self.origin.host, self.origin.port):
             raise ArmError(400, "ForeignLink", f"Azure's reply pointed at {url.host}, which gets no token.")
         raw = request.context.options.pop("raw", False)
+        attempt = partial(self._attempt, request, method, url)
+        response = await (retried(attempt, self.budget.clock) if method == "GET" else attempt())
+        if raw:
+            raise _Answered(response.http_response)
+        return response
+
+    async def _attempt(self, request: PipelineRequest[Any], method: str, url: URL) -> PipelineResponse[Any, Any]:
         async with self.budget.spending(method, url.path):
             try:
                 response = await self.next.send(request)
                 await (reply := response.http_response).read()
             except (AzureError, aiohttp.ClientError, OSError, zlib.error):
                 _REQUESTS.labels(_kind_in(url), method, "none").inc()
-                raise
+                with as_arm_errors():
+                    raise
             error = error_in(reply) if reply.status_code >= 300 else None
             self.budget.note(method, url.path, reply.headers, error)
         _count_and_log(method, url, reply, error)
         if error:
             raise error
-        if raw:
-            raise _Answered(reply)
         return response
 
 

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from controller.api.base import GROUP
 from controller.engine.errors import ArmError
 from controller.engine.model import dig
 
@@ -71,6 +72,10 @@ class HubSize(Shape):
 class Usage(Shape):
     current_value: float = Field(alias="currentValue")
     limit: float
+
+
+class Availability(Shape):
+    available: bool
 
 
 class Operation(Shape):
@@ -136,6 +141,8 @@ def kubernetes_reply(
 ) -> Json:
     """Text, as from /readyz, is returned under `message`."""
     body = json_in(content) if "json" in content_type else {"message": content.decode(errors="replace")}
+    if status == 404 and not _means_absent(path, body):
+        raise error(0, f"the reply to {path} is a 404 that names no Kubernetes object: {_refusal(status, body)[:80]}")
     if status >= 300:
         raise error(status, _refusal(status, body))
     if not isinstance(body, dict) or "html" in content_type or (path.startswith("/api") and not _is_api_reply(body)):
@@ -149,6 +156,12 @@ def kubernetes_shape(shape: type[Shape], path: str, body: Json, error: Kubernete
     except ValidationError as invalid:
         field = ".".join(map(str, invalid.errors()[0]["loc"]))
         raise error(0, f"the reply to {path} has no valid {field}") from None
+
+
+def _means_absent(path: str, body: Any) -> bool:
+    """An API server says it in plain text only of a group that it does not serve. So do some proxies, of anything."""
+    is_optional = path.startswith("/apis/") and not path.startswith(f"/apis/{GROUP}/")
+    return dig(body, "kind") == "Status" or (is_optional and dig(body, "message") == "404 page not found\n")
 
 
 def _is_api_reply(body: Json) -> bool:

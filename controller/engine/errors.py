@@ -40,8 +40,8 @@ class RetryPolicy:
 
 
 BUSY = RetryPolicy("AzureBusy", 0.25, 30, math.inf)
-THROTTLED = RetryPolicy("Throttled", 2, 300, math.inf)
-UNAVAILABLE = RetryPolicy("AzureUnavailable", 1, 120, math.inf)
+THROTTLED = RetryPolicy("Throttled", 0.25, 300, math.inf)
+UNAVAILABLE = RetryPolicy("AzureUnavailable", 0.25, 120, math.inf)
 IN_USE = RetryPolicy("InUse", 0.5, 60, 4)
 FAILED = RetryPolicy("OperationFailed", 1, 600, 4)
 NO_CAPACITY = RetryPolicy("NoCapacity", 5, 600, 2)
@@ -92,6 +92,8 @@ class ArmError(Exception):
         self.cure = next((cure for codes, cure in _CURES.items() if re.fullmatch(codes, code)), "")
         self.is_final = False
         """However patient its policy, waiting will not help."""
+        self.was_sent = True
+        """False where our own budget held the request back."""
 
     @classmethod
     def from_body(cls, status: int, body: Any, request_id: str = "", retry_after: float | None = None) -> ArmError:

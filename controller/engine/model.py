@@ -274,6 +274,8 @@ class Snapshot:
     resources: Mapping[ResourceId, Observed] = field(default_factory=dict)
     others: frozenset[ResourceId] = frozenset()
     """What the group's inventory names, of kinds that were not read."""
+    tagged_children: tuple[Observed, ...] = ()
+    """Children that go with their parents, as the inventory has them: only their tags, and perhaps late."""
 
     def get(self, resource_id: ResourceId) -> Observed | None:
         return self.resources.get(resource_id)
@@ -292,7 +294,7 @@ class Snapshot:
 
     def plus(self, found: Iterable[Observed]) -> Snapshot:
         resources = {**self.resources, **{observed.id: observed for observed in found}}
-        return Snapshot(resources, self.others.difference(resources))
+        return Snapshot(resources, self.others.difference(resources), self.tagged_children)
 
     def value(self, resource_id: ResourceId, *path: str) -> str:
         """A property that Azure allocates, or a `Later` in its place."""

@@ -5,7 +5,7 @@ Writing a resource whole takes rights on all that it links to, such as a company
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -54,14 +54,19 @@ def in_pieces(step: Step, observed: Observed, owner: str) -> list[Piece]:
     if any(change.shape.partition(".")[0] not in ("tags", *kind.entry_operations) for change in step.changes):
         return []
     entries = sorted(_entries(step, step.body, observed), key=lambda each: each.body is not None)
-    before, after = observed.body.get("tags") or {}, step.body.get("tags") or {}
-    of_tags = [change for change in step.changes if change.shape == "tags"]
+    tags = tags_writes(observed.body.get("tags") or {}, step.body.get("tags") or {}, step.changes)
+    # The record claims an entry before it is there, and until it has gone.
+    first, last = ([each for each in tags if each.operation == operation] for operation in ("Merge", "Delete"))
+    return [*first, *entries, *last]
+
+
+def tags_writes(before: dict[str, str], after: dict[str, str], changes: Iterable[Change]) -> list[TagsWrite]:
+    of_tags = [change for change in changes if change.shape == "tags"]
     new = {name: value for name, value in after.items() if before.get(name) != value}
     old = {name: value for name, value in before.items() if name.lower() not in map(str.lower, after)}
-    # The record claims an entry before it is there, and until it has gone.
     first = [TagsWrite("Merge", new, tuple(each for each in of_tags if each.new is not None))] if new else []
     last = [TagsWrite("Delete", old, tuple(each for each in of_tags if each.new is None))] if old else []
-    return [*first, *entries, *last]
+    return [*first, *last]
 
 
 def _entries(step: Step, body: Body, observed: Observed) -> Iterator[EntryWrite]:

@@ -131,7 +131,7 @@ class OperationTracker:
     def retry_now(self) -> None:
         """The user has asked for a pass: try again all that may have been put right since."""
         for key, backoff in self.backoffs.items():
-            if backoff.problem.reason not in (_OVERRIDDEN.reason, THROTTLED.reason):
+            if backoff.problem.reason != THROTTLED.reason:
                 self.backoffs[key] = Backoff(backoff.problem, backoff.attempts, 0)
 
     def next_poll(self) -> float:

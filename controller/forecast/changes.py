@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from ipaddress import ip_network
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from controller.engine.model import Snapshot, extend
 from controller.engine.ownership import TAG_PREFIX
 from controller.engine.plan import Action, Plan, Step
 from controller.engine.words import listed
+from controller.services.parts.access import ROLE_NAMES
 
 
 class Field(NamedTuple):
@@ -74,12 +75,15 @@ class Changes:
     def _entry(self, resource_id: ResourceId, last: Snapshot) -> Entry | None:
         before, after, steps = self.first.get(resource_id), last.get(resource_id), self._steps.get(resource_id, [])
         if resource_id in self.gone and before:
-            action = "replace" if after or resource_id in self.outdated else "delete"
-            return Entry(action, resource_id, [], self.reasons.get(resource_id, ""))
+            outdated = {*self.outdated, *(names.nic_of(vm) for vm in self.outdated if vm.is_a(names.VIRTUAL_MACHINES))}
+            action = "replace" if after or resource_id in outdated else "delete"
+            return Entry(
+                action, resource_id, [], self.reasons.get(resource_id) or _role_in(_flattened(before.body), resource_id)
+            )
         if not before:
             made = next((step for step in steps if step.action is Action.CREATE), None)
             fields = list(_flattened(after.writable if after else made and made.body))
-            note = "" if after else "only while machines are replaced"
+            note = _role_in(fields, resource_id) if after else "only while machines are replaced"
             return Entry("create", resource_id, fields, note) if made else None
         found: dict[str, Field] = {}
         for change in (change for step in steps for change in step.changes):
@@ -95,6 +99,12 @@ class Changes:
             else "it ends as it began, but for its ownership record"
         )
         return Entry("update", resource_id, fields, why)
+
+
+def _role_in(fields: Iterable[Field], resource_id: ResourceId) -> str:
+    """A role assignment's name and role are both GUIDs."""
+    role = next((str(field.new)[-36:] for field in fields if field.path == "roleDefinitionId"), "")
+    return f"{ROLE_NAMES[role]} on {resource_id.parent.label}" if role in ROLE_NAMES else ""
 
 
 def _flattened(value: Any, path: str = "") -> Iterator[Field]:

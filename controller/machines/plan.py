@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -64,6 +64,7 @@ class Delete:
 class Cordon:
     node: str
     since: float
+    why: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from controller.api import stored
+from controller.api import names, stored
+from controller.api.defaults.balancers import usual_addresses
 from controller.api.machines import ControlPlane, NodePool
 from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.credentials import Token
@@ -50,8 +51,12 @@ class MachineTemplate:
 
     @property
     def vm_tags(self) -> dict[str, str]:
-        config, identity = self.config, self.spec.identity
+        config, identity, network = self.config, self.spec.identity, self.config.cluster.network
+        (frontend, *_), stated = network.api_server_lb.frontends, network.api_server_lb.spec.frontend_ips
+        is_usual = frontend.private_ip in (None, usual_addresses(network.control_plane_subnet)[0])
+        is_chosen = not is_usual and not any(each.private_ip for each in stated)
         return {
+            **({names.API_ADDRESS_TAG: str(frontend.private_ip)} if is_chosen else {}),
             stored.TEMPLATE_TAG: config.hash,
             stored.VERSION_TAG: str(config.version),
             stored.KEYS_TAG: as_tag(config.credentials.fingerprints),

@@ -9,12 +9,13 @@ from controller import services
 from controller.api.cluster import Cluster
 from controller.bootstrap.credentials import Credentials
 from controller.engine.ids import ResourceId
-from controller.engine.model import Snapshot
+from controller.engine.model import Observed, Snapshot
 from controller.engine.plan import Plan, Planner
 from controller.machines.catalog import assumed
 from controller.machines.observed import ObservedState
 from controller.machines.state import Cause
 from controller.planning import drift
+from controller.planning.extension_tags import retagging
 from controller.planning.machines import ClusterMachinesPlan, plan_machines
 
 
@@ -33,6 +34,8 @@ class ClusterPlan:
     """The repairs that driftPolicy Report holds back."""
     elsewhere: frozenset[ResourceId]
     """What holds something of this cluster's in other resource groups."""
+    to_retag: tuple[Observed, ...] = ()
+    """Extensions whose tags are behind, by the inventory. They wait until all else is done."""
 
 
 def compute_plan(observed: ObservedState, *, finished: bool = False) -> ClusterPlan:
@@ -43,7 +46,7 @@ def compute_plan(observed: ObservedState, *, finished: bool = False) -> ClusterP
     wanted = services.build(cluster, machines.desired)
     planner = Planner(cluster.owner, wanted, observed.azure, services.claims(cluster, machines.desired))
     steps, causes = planner.plan(), drift.machine_causes(machines)
-    was_ready = bool(steps) and drift.has_been_ready(observed.spec, status)
+    was_ready = bool(steps) and (drift.has_been_ready(observed.spec, status) or drift.is_taken_as_ready(observed))
     repairs = [step for step in steps if was_ready and drift.is_drift(step, machines, causes)]
     reporting = cluster.spec.drift_policy == "Report"
     held = tuple(step for step in repairs if reporting and not drift.is_needed_for_repair(step, machines))
@@ -55,6 +58,7 @@ def compute_plan(observed: ObservedState, *, finished: bool = False) -> ClusterP
         frozenset(step.id for step in repairs if drift.is_same_revision(status)),
         held,
         _elsewhere(planner, cluster.group),
+        () if steps else tuple(each for each in observed.azure.tagged_children if retagging(cluster, each)),
     )
 
 

@@ -24,7 +24,7 @@ def next_drain_step(machine: Machine, cause: Cause | None, rollout: Draining, no
         return None
     plan = MachinePlan(machine.name, machine, MachinePhase.DRAINING, "draining", cause=cause)
     if node.cordoned_at is None:
-        return replace(plan, action=Cordon(node.name, now))
+        return replace(plan, action=Cordon(node.name, now, cause.message if cause else "it is being removed"))
     # Only its kubelet can finish deleting a pod, or unmount a volume.
     pods = [pod for pod in node.pods if machine.alive or not pod.terminating]
     volumes = node.volumes if machine.alive else ()

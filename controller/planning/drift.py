@@ -12,6 +12,7 @@ from controller.engine.ids import ResourceId
 from controller.engine.merge import Change
 from controller.engine.ownership import TAG_PREFIX
 from controller.engine.plan import Action, Step
+from controller.machines.observed import ObservedState
 from controller.machines.plan import MachinePhase
 from controller.machines.state import Cause, Spec
 from controller.planning.machines import ClusterMachinesPlan
@@ -26,6 +27,14 @@ _SETTLED_PHASES = (MachinePhase.RUNNING, MachinePhase.UNHEALTHY, MachinePhase.DR
 def has_been_ready(spec: Spec, status: ClusterStatus) -> bool:
     """Whether Azure has matched this spec, and no other has been tried since."""
     return status.attempted_spec is None and status.ready_spec == stored.spec_hash(spec)
+
+
+def is_taken_as_ready(observed: ObservedState) -> bool:
+    """Status has been lost, as in a restore, so nothing tells an edit from drift. Report then holds both."""
+    cluster, status = observed.cluster, observed.meta.status
+    is_built = observed.initialized if cluster.groups else cluster.has_been_written
+    is_lost = observed.meta.uid and not (status.network or status.ready_spec or status.attempted_spec)
+    return bool(cluster.spec.drift_policy == "Report" and is_built and is_lost)
 
 
 def is_same_revision(status: ClusterStatus) -> bool:

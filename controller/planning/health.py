@@ -16,9 +16,8 @@ _WARNING_AT = 0.75
 def joining(machine: Machine, since: float, deadlines: Deadlines, now: float) -> MachinePlan:
     """For one whose time to join is not up."""
     failed_step, deadline, warning = machine.bootstrap.failed_step, deadlines.join, deadlines.join * _WARNING_AT
-    outlook = (
-        f"Its log is /var/log/azurecluster.log, on C: for Windows. It is replaced {deadline:.0f} s after it began."
-    )
+    log = r"C:\var\log\azurecluster.log" if machine.is_windows else "/var/log/azurecluster.log"
+    outlook = f"Its log is {log}. It is replaced {deadline:.0f} s after it began."
     problem = None
     if failed_step:
         message = f"{machine.name}: bootstrap failed at the step {failed_step}. {outlook}"

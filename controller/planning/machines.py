@@ -261,7 +261,8 @@ def _nodes_without_machines(observed: ObservedState) -> Iterator[MachinePlan]:
 
     for node in (each for each in observed.orphans if each.pool):
         action = DeleteNode(node.name) if observed.now >= stale_at(node) else None
-        plan = MachinePlan(node.name, None, MachinePhase.DELETING, "has lost its machine", action)
+        step = "has lost its machine" if node.cordoned_at is None else "being deleted"
+        plan = MachinePlan(node.name, None, MachinePhase.DELETING, step, action)
         yield plan.waking(stale_at(node), observed.now)
 
 

@@ -10,6 +10,13 @@ from controller.machines.plan import Event
 from controller.machines.state import ClusterState, ReplaceRequest
 from controller.planning.control_plane import membership
 
+_NEWS = {
+    "joining": "is joining the control plane",
+    "member": "serves in the control plane",
+    "leaving": "is leaving the control plane",
+    "left": "has left the control plane",
+}
+
 
 def starting_state(observed: ObservedState) -> ClusterState:
     """The resource's own, or else what the workload cluster's record and the VMs suggest."""
@@ -59,6 +66,6 @@ def with_specs(state: ClusterState, observed: ObservedState, matching: Iterable[
 
 def membership_events(before: ClusterState, after: ClusterState) -> Iterator[Event]:
     for key, member in after.members.items():
-        if (was := before.members[key].state if key in before.members else "new") != member.state:
-            why = f" ({member.cause.message})" if member.cause and member.state == "leaving" else ""
-            yield Event("ControlPlaneChanged", f"{member.name}: {was} -> {member.state}{why}")
+        if key not in before.members or before.members[key].state != member.state:
+            why = f": {member.cause.message}" if member.cause and member.state == "leaving" else ""
+            yield Event("ControlPlaneChanged", f"{member.name} {_NEWS[member.state]}{why}")

@@ -25,6 +25,8 @@ from controller.runtime.queue import Priority, Requeue, WorkQueue
 from controller.status.result import Result
 
 _FASTEST_POLL, _SLOWEST_POLL, _POLL_AT_REST = 0.1, 10.0, 60.0
+_POLL_OF_NAMED = 30.0
+"""At rest, where the spec names ConfigMaps or Secrets."""
 _UNSETTLED_RESYNC = 30.0
 """What waits on someone else, such as a foreign resource in the way, is looked at this often."""
 
@@ -68,6 +70,7 @@ class _Tracked:
     handled: Trigger | None = None
     reconcile_due: float = 0
     poll_due: float = math.inf
+    named_due: float = 0
     busy_since: float | None = None
     """When we last changed something, if the cluster has not settled since."""
     signed_in: bool = False
@@ -105,6 +108,8 @@ class Scheduler:
         key, trigger = Key.of(dict(resource)), Trigger.of(resource)
         tracked = self._tracked.get(key)
         if tracked and tracked.seen == trigger:
+            if tracked.handled and not (resource.get("status") or {}).get("conditions"):
+                self._wake(key, Priority.URGENT)
             return
         before = tracked.identity if tracked else None
         if not tracked or tracked.seen.uid != trigger.uid:
@@ -164,7 +169,7 @@ class Scheduler:
                 tracked.errors = 0
         except Exception as error:
             # Whatever one cluster does to us, the others go on, and it is tried again.
-            log.warning("the pass failed: %r", error, exc_info=not isinstance(error, KubeError | NotLeaderError))
+            log.warning("the reconcile failed: %r", error, exc_info=not isinstance(error, KubeError | NotLeaderError))
             metrics.PASSES.labels("error").inc()
             tracked.errors += 1
             tracked.poll_due = math.inf
@@ -177,6 +182,9 @@ class Scheduler:
         if tracked.poll_due > (started := self.clock()):
             return False
         changed = await tracked.cache.workload_has_changed(at_rest=tracked.busy_since is None)
+        if (named := tracked.cache.named) and not changed and tracked.named_due <= started:
+            tracked.named_due = started + _SLOWEST_POLL
+            changed = await self.context.management.versions(named) != named
         tracked.poll_due = max(self._next_workload_poll(tracked), started + 5 * (self.clock() - started))
         return changed
 
@@ -185,7 +193,7 @@ class Scheduler:
         if not tracked.cache.api:
             return math.inf
         if tracked.busy_since is None:
-            return now + _POLL_AT_REST
+            return now + (_POLL_OF_NAMED if tracked.cache.named else _POLL_AT_REST)
         return now + min(max((now - tracked.busy_since) / 10, _FASTEST_POLL), _SLOWEST_POLL)
 
     async def _reconcile(self, key: Key, tracked: _Tracked) -> bool:

@@ -17,13 +17,23 @@ from controller.clients.management import Key, Management, Secret
 from controller.engine.errors import ArmError, StallError
 from controller.engine.model import Snapshot
 from controller.machines.tags import keys_in_use
-from controller.secrets import references, state
+from controller.secrets import protection, references, state
 
 INITIALIZED = f"{names.DOMAIN}/initialized"
 _SOURCE = f"{names.DOMAIN}/source"
+_SIGN_INS = f"{names.DOMAIN}/sign-ins"
+"""On the CA's Secret: which of the SSH key and the Windows password were made for the machines."""
+_INSTEAD = {"ssh": "spec.ssh.publicKeys", "windows": "spec.windows.passwordRef"}
 _TYPE = "cluster.x-k8s.io/secret"
 _FIELDS = {"ca": "ca", "etcd": "etcdCA", "proxy": "frontProxyCA", pki.SERVICE_ACCOUNT: "serviceAccount"}
 _ALL = ("kubeconfig", "ssh", "windows", pki.ENCRYPTION, *reversed(_FIELDS))
+
+
+def _sign_ins(cluster: Cluster) -> list[str]:
+    """The Secrets that stand in for what the spec does not give."""
+    has_windows = any(pool.is_windows for pool in cluster.spec.node_pools)
+    given = {"ssh": cluster.spec.ssh.public_keys, "windows": cluster.spec.windows.password_ref or not has_windows}
+    return [suffix for suffix, is_given in given.items() if not is_given]
 
 
 @dataclass
@@ -51,6 +61,21 @@ class SecretStore:
             raise StallError(
                 "SecretsMissing", f"{message}: {', '.join(missing)}. New ones would lock its machines out."
             )
+
+    async def protect(self, is_protected: bool) -> str | None:
+        """A warning, if any key is being deleted."""
+        await self.load()
+        return await protection.protect(self.management, self.key, self._keys, is_protected)
+
+    async def release(self) -> None:
+        self._loaded = False
+        await self.load()
+        await protection.release(self.management, self.key, self._keys)
+
+    @property
+    def _keys(self) -> dict[str, Secret]:
+        """All that cannot be made again."""
+        return {suffix: secret for suffix, secret in self.secrets.items() if suffix != "kubeconfig"}
 
     @property
     def says_initialized(self) -> bool:
@@ -91,10 +116,14 @@ class SecretStore:
         encryption_key = self.secrets[pki.ENCRYPTION].data.get("key", b"") if encrypted else b""
         if encrypted and not encryption_key:
             raise StallError("SecretUnusable", f"The Secret {self.key.name}-{pki.ENCRYPTION} has no key; restore it.")
+        self._require_sign_ins(cluster)
         credentials = Credentials(
             await self._ssh_key(cluster), pairs, encryption_key, files, await self._password(cluster, files), unusable
         )
         self._require_same(credentials.fingerprints)
+        sign_ins = ",".join(_sign_ins(cluster))
+        if self.in_use and sign_ins != self.secrets["ca"].annotations.get(_SIGN_INS, ""):
+            await self.management.patch_secret(self.key, "ca", annotations={_SIGN_INS: sign_ins or None})
         return credentials
 
     async def ensure_kubeconfig(self, ca: pki.KeyPair, server: str) -> pki.KeyPair:
@@ -117,12 +146,13 @@ class SecretStore:
 
     async def discard(self) -> None:
         """A Secret that the user brought stays, and can serve a new cluster."""
+        await self.release()
         for suffix in (state.SUFFIX, *_ALL):
             secret = await self._secret(f"{self.key.name}-{suffix}")
             if secret and secret.ours:
                 await self.management.delete_secret(self.key, suffix)
-            elif secret and INITIALIZED in secret.annotations:
-                await self.management.patch_secret(self.key, suffix, annotations={INITIALIZED: None})
+            elif secret and {INITIALIZED, _SIGN_INS} & secret.annotations.keys():
+                await self.management.patch_secret(self.key, suffix, annotations={INITIALIZED: None, _SIGN_INS: None})
 
     async def _bring(
         self, suffix: str, source: KeyPairSource, from_vault: Callable[[str], Awaitable[bytes]]
@@ -148,6 +178,12 @@ class SecretStore:
             )
             raise InvalidInputError([Fault(path, f"{place}: {error}")]) from None
         return pair
+
+    def _require_sign_ins(self, cluster: Cluster) -> None:
+        made = self.secrets["ca"].annotations.get(_SIGN_INS, "").split(",") if self.in_use else ()
+        for suffix in (each for each in _sign_ins(cluster) if each in made and each not in self.secrets):
+            message = f"The Secret {self.key.name}-{suffix} is missing, and a new one would open no machine."
+            raise StallError("SecretsMissing", f"{message} Restore it, or give your own in {_INSTEAD[suffix]}.")
 
     async def _password(self, cluster: Cluster, files: Mapping[tuple[str, str], bytes]) -> str:
         if not any(pool.is_windows for pool in cluster.spec.node_pools):

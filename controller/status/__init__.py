@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import islice
 from typing import Any
 
 from controller.api import names, stored
@@ -34,7 +35,12 @@ from controller.status.conditions import ConditionStatus, ConditionValue, parts,
 from controller.status.result import Result, timestamp, what_changed, what_differs
 
 _MOST_OPERATIONS, _MOST_ACTIVITIES, _MOST_UNCLAIMED, _MOST_WARNINGS = 20, 10, 20, 10
-_LONGEST_MESSAGE, _LONGEST_BLOCKER = 1500, 400
+_LONGEST_MESSAGE, _LONGEST_BLOCKER, _MOST_RESOURCES = 1500, 400, 100
+_OF_MACHINES = (
+    *(names.NETWORK_INTERFACES, names.VIRTUAL_MACHINES, names.EXTENSIONS, names.RUN_COMMANDS),
+    *(names.STORAGE_ACCOUNTS, names.ROLE_ASSIGNMENTS, names.AVAILABILITY_SETS),
+)
+_API_IS_DOWN = ("APIUnreachable", "ControlPlaneLost", "ControlPlaneStopped", "EtcdQuorumLost")
 
 
 def next_status(resource: dict[str, Any], result: Result, now: float) -> dict[str, Any]:
@@ -54,7 +60,7 @@ def next_status(resource: dict[str, Any], result: Result, now: float) -> dict[st
     }
     if not result.outcome:
         # The parts keep the generation at which they were last seen.
-        conditions |= {name: condition for name, condition in earlier.items() if name not in conditions}
+        conditions |= {name: _kept(each, result) for name, each in earlier.items() if name not in conditions}
     fields: dict[str, Any] = {
         "observed_generation": generation,
         "phase": _phase(result, before, deleting, ready, generation),
@@ -63,6 +69,10 @@ def next_status(resource: dict[str, Any], result: Result, now: float) -> dict[st
         "last_handled_reconcile": (metadata.get("annotations") or {}).get(names.RECONCILE_ANNOTATION),
         "operations": _operations(result.operations) or None,
     }
+    if result.paused or deleting:
+        fields["working_on"] = None
+    if deleting and result.outcome:
+        fields |= {"control_plane": None, "nodes": None, "node_pools": None}
     if ready == "True":
         ready_spec = stored.spec_hash(resource["spec"])
         fields |= {"ready_generation": generation, "ready_spec": ready_spec, "ready_revision": REVISION}
@@ -79,10 +89,17 @@ def next_status(resource: dict[str, Any], result: Result, now: float) -> dict[st
     if (observed := result.observed) and result.plan and result.outcome:
         fields |= _network(observed.cluster, observed.azure) | _machines(observed, result.plan.machines, result)
         fields["unclaimed"] = [each.label for each in sorted(observed.unclaimed)[:_MOST_UNCLAIMED]] or None
-        warnings = observed.review.warnings[:_MOST_WARNINGS]
+        lasting = (each.label for each in result.plan.planner.wanted if not any(map(each.is_a, _OF_MACHINES)))
+        fields["resources"] = list(islice(lasting, _MOST_RESOURCES))
+        warnings = [*filter(None, [result.keys_warning]), *observed.review.warnings][:_MOST_WARNINGS]
         fields["warnings"] = [clipped(str(each), _LONGEST_BLOCKER) for each in warnings] or None
         fields |= {} if observed.cluster.groups else _for_cluster_api(observed, ready)
     return before.model_copy(update=fields).model_dump(by_alias=True, exclude_none=True)
+
+
+def _kept(part: Condition, result: Result) -> Condition:
+    is_halted = result.paused and part.reason in ("Progressing", "Deleting")
+    return part.model_copy(update={"reason": "Paused"}) if is_halted else part
 
 
 def _condition(
@@ -106,9 +123,13 @@ def _phase(result: Result, before: ClusterStatus, deleting: bool, ready: Conditi
         return "Deleting"
     if ready == "True" or (ready == "Unknown" and before.ready_generation == generation):
         return "Running"
-    if before.ready_generation and (result.plan.machines.upgrading if result.plan else before.phase == "Upgrading"):
-        return "Upgrading"
-    return "Updating" if before.ready_generation else "Provisioning"
+    if not before.ready_generation:
+        return "Provisioning"
+    if any(problem.reason in _API_IS_DOWN for problem in result.problems):
+        return "Unavailable"
+    if any(problem.user_must_act for problem in result.problems):
+        return "Stalled"
+    return "Upgrading" if (result.plan.machines.upgrading if result.plan else before.upgrading_to) else "Updating"
 
 
 def _operations(operations: list[Operation]) -> list[OperationStatus]:
@@ -174,7 +195,7 @@ def _machines(observed: ObservedState, plan: ClusterMachinesPlan, result: Result
     hosts = {name: cluster.host_of(lb.public_ips[0]) for name, lb in cluster.network.pool_lbs.items()}
     activities = (_activity(each, result) for group in plan.groups for each in group.machines)
     foremost = sorted(activities, key=lambda activity: not activity.blocked_by)[:_MOST_ACTIVITIES]
-    fields = {
+    fields: dict[str, Any] = {
         "initialized": observed.initialized or None,
         "ca_fingerprint": observed.credentials.fingerprints["ca"],
         "certificates_expire_at": timestamp(result.expiry) if result.expiry < math.inf else None,
@@ -191,6 +212,8 @@ def _machines(observed: ObservedState, plan: ClusterMachinesPlan, result: Result
         ],
         "working_on": foremost or None,
     }
+    if observed.workload:
+        fields["upgrading_to"] = str(cluster.kubernetes.release) if plan.upgrading else None
     return fields | ({"version": str(plan.version)} if plan.version else {})
 
 

@@ -30,6 +30,7 @@ class Result:
     plan: ClusterPlan | None = None
     saved: ClusterState | None = None
     kubeconfig_expiry: float = math.inf
+    keys_warning: str | None = None
     api_problem: Problem | None = None
     node_problems: list[Problem] = field(default_factory=list)
     addon_problems: list[Problem] = field(default_factory=list)

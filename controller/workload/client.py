@@ -59,17 +59,17 @@ class NodeClient:
     async def _carry_out(self, action: WorkloadAction) -> None:
         api = self.api
         match action:
-            case Cordon(node, since):
+            case Cordon(node, since, why):
                 await self._set_cordon(node, str(int(since)))
-                self.events.append(Event("Cordoned", f"{node} is to go"))
+                self.events.append(Event("Cordoned", f"Draining {node}: {why}"))
             case Uncordon(node):
                 await self._set_cordon(node, None)
-                self.events.append(Event("Uncordoned", f"{node} stays"))
+                self.events.append(Event("Uncordoned", f"{node} takes pods again, as it is no longer due for removal"))
             case Evict(node, pods):
                 await all_of(self._evict(node, pod) for pod in pods)
             case DeleteNode(node):
                 await api.delete(f"/api/v1/nodes/{node}")
-                self.events.append(Event("NodeDeleted", f"{node} was removed, as its machine is gone"))
+                self.events.append(Event("NodeDeleted", f"Removed the Node {node}, whose machine has been deleted"))
             case PublishToken(token):
                 await api.apply(f"{SYSTEM}/secrets/bootstrap-token-{token.id}", _token_secret(token))
             case StoreKubeadmConfig(content):

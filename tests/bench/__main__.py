@@ -5,14 +5,17 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from tests.bench import at_rest, churn, commands, fleet, large, latency
+from tests.bench import at_rest, churn, commands, flaky, fleet, large, latency
 
-FIGURES = {module.__name__.rpartition(".")[2]: module for module in (commands, latency, at_rest, large, fleet, churn)}
+FIGURES = {
+    module.__name__.rpartition(".")[2]: module for module in (commands, latency, flaky, at_rest, large, fleet, churn)
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("figures", nargs="*", help=f"any of {', '.join(FIGURES)}")
 parser.add_argument("--clusters", type=int, default=1000, help="in the fleet; its baseline has a tenth")
 parser.add_argument("--resync", type=float, default=600, help="the fleet's, in seconds")
+parser.add_argument("--time-scale", type=float, default=0.1, help="of Azure's operations, for flaky")
 parser.add_argument("--minutes", type=float, default=20, help="of churn")
 options = parser.parse_args()
 if unknown := set(options.figures) - FIGURES.keys():

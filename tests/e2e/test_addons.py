@@ -5,10 +5,13 @@ import json
 import pytest
 import yaml
 
+from controller.addons import Addons, Entry
 from controller.api.validation import parse_cluster
 from controller.bootstrap.addons import built_in
 from controller.bootstrap.config import BootstrapConfig
 from controller.bootstrap.credentials import Credentials
+from controller.clients.kube import MERGE_PATCH
+from controller.clients.workload import APPLY
 from controller.sandbox.binaries import kubernetes_programs
 from controller.sandbox.processes import output_of
 from controller.workload.nodes import config_map
@@ -74,6 +77,36 @@ async def test_built_in_add_ons_are_changed_removed_and_put_back(cluster):
     cluster.fake.requests.clear()
     await cluster.assert_at_rest()
     assert {method for method, _ in cluster.fake.requests} == {"GET"}
+
+
+async def test_coredns_keeps_its_replicas_whoever_set_them(cluster):
+    path = "/apis/apps/v1/namespaces/kube-system/deployments/coredns"
+    await cluster.converge(nodePools=None, **SMALL)
+    workload = await cluster.workload()
+    for number, replicas in enumerate((2, 6)):
+        if number:
+            await workload.call("PATCH", path, {"spec": {"replicas": replicas}}, MERGE_PATCH)
+        await cluster.converge(kubernetes={"addons": [{"name": "coredns", "image": f"dns:{number}"}]})
+        spec = (await workload.get(path))["spec"]
+        assert (spec["replicas"], spec["template"]["spec"]["containers"][0]["image"]) == (replicas, f"dns:{number}")
+
+
+async def test_a_real_api_server_keeps_the_replicas_that_the_release_applied(sandbox, kube):
+    class Api:
+        get = kube.get
+
+        async def apply(self, path, body, manager="azurecluster"):
+            return await kube.call("PATCH", path, body, APPLY, {"fieldManager": manager, "force": "true"})
+
+    cluster = parse_cluster(example())
+    config = BootstrapConfig(cluster, cluster.groups[0], cluster.kubernetes.release, Credentials(""))
+    released, path = built_in(config)["coredns"][-1], "/apis/apps/v1/namespaces/kube-system/deployments/coredns"
+    await Api().apply(path, released)
+    for replicas in (2, 6):
+        await sandbox.kubectl("scale", "deployment/coredns", "-n=kube-system", f"--replicas={replicas}")
+        await Addons(None, Api(), config)._apply(Entry(addon="coredns", path=path, made=True), released)
+        assert (await kube.get(path))["spec"]["replicas"] == replicas
+    await kube.call("DELETE", path)
 
 
 async def test_the_users_manifests_are_applied_in_order_and_pruned_when_dropped(cluster):

@@ -2,10 +2,13 @@
 
 import asyncio
 import itertools
+import json
 import random
 import re
+from contextlib import suppress
 from functools import partial
 
+from controller.clients.kube import JSON_PATCH, KubeError
 from controller.sandbox.arm import faults
 from tests.support.azure import foreign_rule
 from tests.support.examples import example, patched, pool
@@ -27,6 +30,7 @@ SHAPES = [
 ONCE = re.compile("/keys/|/extensions/azurecluster-bootstrap")
 """ARM cannot change a vault's key, and a script that is written again runs again."""
 WRITES = "PUT|PATCH|DELETE"
+FOREIGN = {"id": "/subscriptions/a/resourceGroups/b/providers/Microsoft.Network/routeTables/c", "type": "A.B/c"}
 FAULTS = [
     partial(faults.Throttle, retry_after=1),
     faults.Throttle,
@@ -38,6 +42,13 @@ FAULTS = [
     partial(faults.FailOperation, cancelled=True),
     *[faults.StaleList] * 2,
     faults.ForeignWriter,
+    partial(faults.OtherReply, status=429, headers={"Retry-After": "1"}),
+    partial(faults.OtherReply, status=404, body=b"<html>Not found</html>"),
+    partial(faults.OtherReply, status=502, method=WRITES, after_effect=True),
+    partial(faults.OtherReply, body=b"<html>Sign in</html>"),
+    partial(faults.OtherReply, body=b'{"value": [{"id": "/subscr', after_effect=True),
+    partial(faults.OtherReply, body=b'{"error": "text"}', method="GET"),
+    partial(faults.OtherReply, body=json.dumps(FOREIGN | {"value": [FOREIGN]}).encode(), method="GET"),
 ]
 LISTS = ["virtualMachines", "ScaleSets", "networkInterfaces", "loadBalancers", "publicIP", "SecurityGroups", "roleAss"]
 
@@ -71,6 +82,44 @@ async def crashes(fleet, draw, start):
         else:
             await fleet.operator.kill()
             await start()
+
+
+async def lose_status(cluster, draw, kept):
+    await cluster.kube.call("PATCH", f"{cluster.path}/status", [{"op": "remove", "path": "/status"}], JSON_PATCH)
+
+
+async def lose_or_rewind_a_secret(cluster, draw, kept):
+    """Of those that can be made again. Without a key, a cluster rightly stalls."""
+    suffix = draw.choice(["azurecluster-state", "azurecluster-state", "kubeconfig"])
+    if found := await cluster.secret(suffix):
+        earlier = kept.setdefault((cluster.name, suffix), found)
+        path = f"/api/v1/namespaces/{cluster.namespace}/secrets/{cluster.name}-{suffix}"
+        rewound = [{"op": "replace", "path": "/data", "value": earlier["data"]}]
+        await (
+            cluster.kube.call("PATCH", path, rewound, JSON_PATCH)
+            if draw.random() < 0.5
+            else cluster.kube.call("DELETE", path)
+        )
+
+
+async def lose_or_rewind_a_config_map(cluster, draw, kept):
+    name, group = draw.choice(["azurecluster-machines", "azurecluster-addons"]), f"{cluster.azure.group(cluster.name)}/"
+    guests = (guest for vm, guest in cluster.azure.cloud.guests.guests.items() if vm.id.startswith(group))
+    objects = next((guest.cluster.objects for guest in guests if guest.cluster), None)
+    if found := objects and objects.delete("ConfigMap", name, "kube-system"):
+        earlier = kept.setdefault((cluster.name, name), found)
+        if draw.random() < 0.5:
+            objects.put("ConfigMap", name, "kube-system", earlier)
+
+
+async def losses(clusters, draw):
+    kept = {}
+    while True:
+        await asyncio.sleep(draw.expovariate(len(clusters) / 30))
+        loss = draw.choice([lose_status, lose_or_rewind_a_secret, lose_or_rewind_a_config_map])
+        # The cluster may have yet to come, or be gone.
+        with suppress(KubeError):
+            await loss(draw.choice(clusters), draw, kept)
 
 
 def assert_in_place(cluster, step):
@@ -118,11 +167,13 @@ async def test_every_cluster_comes_through_a_storm(tmp_path, chaos_seed, chaos_c
         await start()
         shapes = draw.sample(SHAPES, len(SHAPES))
         patience = 240 + 20 * chaos_clusters
-        lives = [life(fleet.cluster(), shapes[n % len(shapes)], n % 2, patience) for n in range(chaos_clusters)]
+        clusters = [fleet.cluster() for _ in range(chaos_clusters)]
+        lives = [life(cluster, shapes[n % len(shapes)], n % 2, patience) for n, cluster in enumerate(clusters)]
         async with asyncio.TaskGroup() as group:
             troubles = [
                 group.create_task(storm(fleet, random.Random(draw.random()))),
                 group.create_task(crashes(fleet, random.Random(draw.random()), start)),
+                group.create_task(losses(clusters, random.Random(draw.random()))),
             ]
             await asyncio.wait([group.create_task(each) for each in lives])
             for trouble in troubles:

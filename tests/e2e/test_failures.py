@@ -123,11 +123,12 @@ async def test_replies_lost_after_the_write_took_effect_double_nothing(cluster, 
 async def test_without_retry_after_it_backs_off_and_takes_nothing_for_absent(cluster, azure):
     await cluster.converge("network-only")
     azure.forget_calls()
-    azure.fault(Throttle, "/loadBalancers$", times=2)
+    azure.fault(Throttle, "/loadBalancers$")
     await cluster.annotate("azurecluster.dev/reconcile", "now")
     await cluster.condition("Reconciling", reason="Throttled")
+    assert [call.status for call in azure.calls].count(429) <= 8
+    azure.lift()
     await cluster.ready()
-    assert [call.status for call in azure.calls].count(429) == 2
     assert not azure.writes()
 
 

@@ -20,23 +20,26 @@ def client_id():
 
 @pytest.fixture
 def identity(kube, cluster, client_id):
-    async def apply(secret=None, **spec):
+    async def apply(secret=None, trusted=False, **spec):
+        """Returns the identityRef. A trusted one is in the operator's own namespace, under a name of its own."""
         apply = {"fieldManager": "test"}
+        home, name, login = (
+            ("azurecluster-system", *[cluster.namespace] * 2) if trusted else (cluster.namespace, "team", "login")
+        )
         if secret:
             body = {
                 "apiVersion": "v1",
                 "kind": "Secret",
-                "metadata": {"name": "login"},
+                "metadata": {"name": login},
                 "stringData": {"clientSecret": secret},
             }
-            await kube.call("PATCH", f"/api/v1/namespaces/{cluster.namespace}/secrets/login", body, APPLY, apply)
-            spec = {"type": "ServicePrincipal", "clientSecret": {"name": "login"}, **spec}
+            await kube.call("PATCH", f"/api/v1/namespaces/{home}/secrets/{login}", body, APPLY, apply)
+            spec = {"type": "ServicePrincipal", "clientSecret": {"name": login}, **spec}
         spec = patched({"clientID": client_id, "tenantID": TENANT_ID, "allowedNamespaces": {}}, spec)
         body = {"apiVersion": API.removeprefix("/apis/"), "kind": "AzureClusterIdentity", "spec": spec}
-        body["metadata"] = {"name": "team"}
-        await kube.call(
-            "PATCH", f"{API}/namespaces/{cluster.namespace}/azureclusteridentities/team", body, APPLY, apply
-        )
+        body["metadata"] = {"name": name}
+        await kube.call("PATCH", f"{API}/namespaces/{home}/azureclusteridentities/{name}", body, APPLY, apply)
+        return {"name": name, "namespace": home}
 
     return apply
 
@@ -50,8 +53,7 @@ async def test_each_type_signs_in_as_its_own_client_and_replaces_a_revoked_token
     assert sandbox.settings["IDENTITY_ENDPOINT"].startswith("https://127.0.0.1:")
     azure.simulator.tokens.passwords[client_id] = "hunter2"
     secrets = {"ServicePrincipal": "hunter2\n", "ServicePrincipalCertificate": rsa_certificate_with_key()}
-    await identity(secrets.get(kind), type=kind)
-    await cluster.converge("network-only", identityRef={"name": "team"})
+    await cluster.converge("network-only", identityRef=await identity(secrets.get(kind), trusted=True, type=kind))
     assert {call.client_id for call in azure.calls} == {client_id}
     azure.simulator.tokens.granted.clear()
     await cluster.assert_at_rest()
@@ -83,8 +85,8 @@ async def test_allowed_namespaces_decide_who_may_use_it(kube, cluster, azure, id
     await kube.call(
         "PATCH", f"/api/v1/namespaces/{cluster.namespace}", {"metadata": {"labels": {"team": "a"}}}, MERGE_PATCH
     )
-    await identity(type="WorkloadIdentity", allowedNamespaces=allowed)
-    await cluster.apply("network-only", identityRef={"name": "team"})
+    reference = await identity(trusted=True, type="WorkloadIdentity", allowedNamespaces=allowed)
+    await cluster.apply("network-only", identityRef=reference)
     await (cluster.ready() if may else cluster.stalled("IdentityUnusable", "allowedNamespaces"))
     assert bool(azure.calls) == may
 
@@ -120,6 +122,7 @@ async def test_an_operator_with_rights_in_one_namespace(sandbox, cluster, operat
     kubeconfig = write_kubeconfig(tmp_path / "kubeconfig", server, token.strip())
     operator.child, _ = await sandbox.start_operator(
         f"--namespace={namespace}",
+        f"--identity-namespace={namespace}",
         f"--selector=operator={operator.label}",
         log=operator.label,
         command=("env", f"KUBECONFIG={kubeconfig}", sys.executable, "-m", "controller", "run"),
@@ -136,12 +139,11 @@ async def test_an_operator_with_rights_in_one_namespace(sandbox, cluster, operat
 async def test_a_rotated_secret_and_then_another_type_are_used_with_no_restart(cluster, azure, identity, client_id):
     tokens = azure.simulator.tokens
     tokens.passwords[client_id] = "first"
-    await identity("first")
-    await cluster.converge("network-only", identityRef={"name": "team"})
+    await cluster.converge("network-only", identityRef=await identity("first", trusted=True))
     for password, change in (("second", {"secret": "second"}), ("withheld", {"type": "WorkloadIdentity"})):
         old = {call.request.headers["Authorization"] for call in azure.calls}
         tokens.passwords[client_id] = password
-        await identity(**change)
+        await identity(trusted=True, **change)
         await cluster.one_pass()
         await cluster.assert_at_rest()
         assert not old & {call.request.headers["Authorization"] for call in azure.calls}

@@ -10,6 +10,9 @@ from controller.api.defaults.context import NetworkContext
 from controller.api.machines import NodePool
 from controller.api.topology import Frontend, LoadBalancer, Role, Subnet
 from controller.engine.ids import ResourceId
+from controller.engine.ownership import owner_of
+
+_MOST_TRIED = 32
 
 
 def api_server(context: NetworkContext, subnet: Subnet) -> tuple[LoadBalancer, LoadBalancer | None]:
@@ -19,8 +22,7 @@ def api_server(context: NetworkContext, subnet: Subnet) -> tuple[LoadBalancer, L
     pool = lb.child("backendAddressPools", spec.backend_pool.name or names.fit(f"{lb.name}-backendPool"))
     if spec.type == "Internal":
         first = next(iter(spec.frontend_ips), None) or stated.FrontendIP(name=names.fit(f"{lb.name}-frontEnd"))
-        cidr = next(iter(subnet.cidrs), subnet.ranges[0])
-        address = first.private_ip or str(cidr[min(100, cidr.num_addresses - 2)])
+        address = first.private_ip or _private_address(context, lb, subnet)
         frontend = Frontend(lb.child("frontendIPConfigurations", first.name), private_ip=address)
         return LoadBalancer(lb, "apiserver", [frontend], pool, spec), None
     public = spec.model_copy(update={"frontend_ips": [each for each in spec.frontend_ips if not each.private_ip]})
@@ -31,6 +33,25 @@ def api_server(context: NetworkContext, subnet: Subnet) -> tuple[LoadBalancer, L
     frontend = Frontend(second.child("frontendIPConfigurations", private.name), private_ip=private.private_ip)
     second_pool = second.child("backendAddressPools", names.fit(f"{pool.name}-internal"))
     return main, LoadBalancer(second, "internal", [frontend], second_pool, spec)
+
+
+def usual_addresses(subnet: Subnet) -> list[str]:
+    """For an internal load balancer, in the order in which they are tried. Azure hands out the lowest ones itself."""
+    cidr = next(iter(subnet.cidrs), subnet.ranges[0])
+    first = min(100, cidr.num_addresses - 2)
+    offsets = (*range(first, min(first + _MOST_TRIED, cidr.num_addresses - 1)), *range(first - 1, 3, -1))
+    return [str(cidr[offset]) for offset in offsets[:_MOST_TRIED] or [first]]
+
+
+def _private_address(context: NetworkContext, lb: ResourceId, subnet: Subnet) -> str:
+    """Certificates name it, so once there are machines it stays, even if the load balancer is lost."""
+    usual, snapshot = usual_addresses(subnet), context.snapshot
+    vms = (vm for vm in snapshot.of_type(names.VIRTUAL_MACHINES) if owner_of(vm) == context.owner)
+    if recorded := [vm.tag(names.API_ADDRESS_TAG) or "" for vm in vms if vm.id.name != names.jumpbox(context.name)]:
+        return next((each for each in recorded if each in usual), usual[0])
+    built = (each.get("privateIPAddress") for each in snapshot.entries(lb, "frontendIPConfigurations").values())
+    free = (each for each in usual if each not in context.taken_addresses)
+    return next((each for each in (*built, *free) if each and each in usual), usual[0])
 
 
 def node_outbound(context: NetworkContext) -> LoadBalancer | None:

@@ -21,6 +21,7 @@ class NetworkContext:
     group: ResourceId
     snapshot: Snapshot
     shared: dict[ResourceId, Sharing] = field(default_factory=dict)
+    taken_addresses: frozenset[str] = frozenset()
 
     @property
     def stated(self) -> network.NetworkSpec:

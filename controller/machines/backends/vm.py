@@ -27,6 +27,7 @@ _KEPT_TAGS = (
     stored.KEYS_TAG,
     stored.FIXED_TAG,
     names.POOL_TAG,
+    names.API_ADDRESS_TAG,
     stored.COMPLETE_TAG,
     stored.PRINCIPAL_TAG,
     stored.CREATED_TAG,

@@ -20,6 +20,7 @@ from controller.planning.admission import (
     bodies,
     cloud_provider,
     images,
+    neighbours,
     node_files,
     public_names,
     raw_flags,
@@ -32,6 +33,8 @@ Rule = Callable[[Cluster, Catalog], Iterator[Objection]]
 RULES: tuple[Rule, ...] = (
     public_names.reserved_words,
     addresses.hidden,
+    neighbours.taken_addresses,
+    neighbours.strangers_behind_the_api,
     raw_flags.beyond_azure,
     bodies.own_tags,
     bodies.unwritable,

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import itertools
+import random
 import re
+from functools import cached_property
 from ipaddress import IPv4Address
 from typing import Annotated, Literal, TypeVar, cast
 
@@ -48,6 +50,36 @@ class Throttle(FailRequest):
     kind: Literal["throttle"] = "throttle"  # type: ignore[assignment]
     status: int = 429
     code: str = "TooManyRequests"
+
+
+class Flaky(Fault):
+    """A share of the requests fails, each with one of these statuses and no Retry-After."""
+
+    kind: Literal["flaky"] = "flaky"
+    share: float = Field(default=0.2, ge=0, le=1)
+    statuses: tuple[int, ...] = Field(default=(429, 500, 503), min_length=1)
+    seed: int = 0
+
+    @cached_property
+    def _draw(self) -> random.Random:
+        return random.Random(self.seed)
+
+    def failure(self) -> FailRequest | None:
+        if self._draw.random() >= self.share:
+            return None
+        status = self._draw.choice(self.statuses)
+        return Throttle() if status == 429 else FailRequest(status=status)
+
+
+class OtherReply(Fault):
+    """Something between the caller and Azure answers in its place, as a proxy or a sign-in page does."""
+
+    kind: Literal["otherReply"] = "otherReply"
+    status: int = 200
+    body: bytes = b""
+    headers: dict[str, str] = {}
+    after_effect: bool = False
+    """The request reaches Azure, and only its reply is replaced."""
 
 
 class FailOperation(Fault):
@@ -267,7 +299,8 @@ _OfRights = Role | Assignment
 _OfSubscriptions = Unregistered | ClosedRegion | AllowedRegions | NewestVersion | ReservedTags | Adfs
 _OfMachines = BrokenImage | BrokenExtension | StuckRunCommand | NodeDown | WorkloadRefusal | ClientAddress
 _OfCompute = RetiredSizes | Image | TrustedLaunchByDefault | StaysFailed
-AnyFault = _OfRequests | StaleList | Hang | IgnoredIfNoneMatch | _OfRights | _OfSubscriptions | _OfMachines | _OfCompute
+_OfReplies = StaleList | Hang | Flaky | OtherReply
+AnyFault = _OfRequests | _OfReplies | IgnoredIfNoneMatch | _OfRights | _OfSubscriptions | _OfMachines | _OfCompute
 PARSER: TypeAdapter[AnyFault] = TypeAdapter(Annotated[AnyFault, Field(discriminator="kind")])
 F = TypeVar("F", bound=Fault)
 

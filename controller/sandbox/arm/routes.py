@@ -13,6 +13,7 @@ from controller.sandbox.arm import hardware, images, subscriptions, tags
 from controller.sandbox.arm.cloud import Cloud
 from controller.sandbox.arm.cores import usages
 from controller.sandbox.arm.faults import Paging, RetiredSizes, Role
+from controller.sandbox.arm.providers.network import availability
 from controller.sandbox.arm.providers.vaults import Vaults
 from controller.sandbox.arm.sizes import SIZES, resource_skus
 from controller.sandbox.arm.wire import GROUPS, Json, RefusalError, Reply, name_of, parent_of, require, top_of, type_of
@@ -67,6 +68,8 @@ def route(cloud: Cloud, request: Request) -> Reply:
         return subscriptions.role_definition(cloud, path)
     if at("PATCH", rf"{_GROUP}.*{tags.SUFFIX}"):
         return tags.patch(cloud, path, request.body)
+    if at("GET", rf"{_GROUP}/providers/Microsoft.Network/virtualNetworks/[^/]+/checkIPAddressAvailability"):
+        return Reply(200, availability(cloud.store, cloud.find(path.rpartition("/")[0]), request.query["ipAddress"]))
     deleted, vaults = (
         rf"{_SUBSCRIPTION}/providers/Microsoft.KeyVault/locations/[^/]+/deletedVaults/[^/]+",
         cloud.providers[Vaults.type.lower()],

@@ -17,7 +17,17 @@ from aiohttp import web
 
 from controller.sandbox.arm import control, rights, stack_hub, subscriptions
 from controller.sandbox.arm.cloud import Cloud
-from controller.sandbox.arm.faults import Adfs, FailRequest, ForeignWriter, Hang, Reshape, Role, StaleList
+from controller.sandbox.arm.faults import (
+    Adfs,
+    FailRequest,
+    Flaky,
+    ForeignWriter,
+    Hang,
+    OtherReply,
+    Reshape,
+    Role,
+    StaleList,
+)
 from controller.sandbox.arm.providers.vaults import VaultSecrets
 from controller.sandbox.arm.routes import Request, route
 from controller.sandbox.arm.throttle import Throttle
@@ -116,6 +126,17 @@ class Simulator:
             return _response(refusal.reply())
 
     async def _arm(self, http: web.Request) -> web.Response:
+        if not (other := self.cloud.faults.trigger(OtherReply, http.method, http.path)):
+            return await self._behind_any_proxy(http)
+        if other.after_effect:
+            await self._behind_any_proxy(http)
+        else:
+            self.calls.append(
+                Call(Request(http.method, http.path, dict(http.query), http.headers, {}), "", other.status, "")
+            )
+        return web.Response(status=other.status, body=other.body, headers=other.headers)
+
+    async def _behind_any_proxy(self, http: web.Request) -> web.Response:
         request, client_id = Request(http.method, http.path, dict(http.query), http.headers, {}), ""
         try:
             is_hub = self.hub_url == f"https://{http.host}"
@@ -144,7 +165,8 @@ class Simulator:
             rights.check(request, role)
         subscriptions.check(cloud, request)
         remaining = self.throttle.take(client_id, method, path)
-        error = cloud.faults.trigger(FailRequest, method, path)
+        flaky = cloud.faults.trigger(Flaky, method, path)
+        error = cloud.faults.trigger(FailRequest, method, path) or (flaky.failure() if flaky else None)
         if error and not error.after_effect:
             raise error.refusal()
         for observer in list(self.before):

@@ -16,6 +16,12 @@ CONTRIBUTOR = "b24988ac-6180-42a0-ab88-20f7382dd24c"
 READER = "acdd72a7-3385-48ef-bd42-f606fba81ae7"
 NETWORK_CONTRIBUTOR = "4d97b98b-1d4f-4787-a291-c67834d212e7"
 CRYPTO_USER = "12338af0-0e69-4776-bea7-57ae8d297424"
+ROLE_NAMES = {
+    CONTRIBUTOR: "Contributor",
+    READER: "Reader",
+    NETWORK_CONTRIBUTOR: "Network Contributor",
+    CRYPTO_USER: "Key Vault Crypto User",
+}
 ASSIGNED = "identity.userAssignedIdentities"
 
 

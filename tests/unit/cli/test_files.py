@@ -119,3 +119,7 @@ def test_a_damaged_file_ends_in_a_result_or_our_own_error(command, text, data):
     start = data.draw(st.integers(0, len(text)))
     damage = data.draw(st.sampled_from(PIECES).map(str.encode) | st.binary(max_size=4))
     assert answer(text[:start].encode() + damage + text[start + data.draw(st.integers(0, 20)) :].encode(), *command)
+
+
+def test_no_commands_summary_is_cut_short():
+    assert "..." not in CliRunner().invoke(app, ["--help"], terminal_width=78).output.partition("Commands:")[2]

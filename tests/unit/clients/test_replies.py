@@ -228,6 +228,12 @@ async def test_so_does_a_malformed_kubernetes_list(clients, call, page):
     assert (await refusal(clients, Reply(page), *KUBERNETES[call])).status == 0
 
 
+@pytest.mark.parametrize("reply", [Reply(b"<html>", 404, {"Content-Type": "text/html"}), Reply({"error": "no"}, 404)])
+@pytest.mark.parametrize("call", ["workload get", "management get"])
+async def test_a_404_that_is_not_kubernetes_own_is_not_absence(clients, call, reply):
+    assert (await refusal(clients, reply, *KUBERNETES[call])).status == 0
+
+
 async def test_a_health_check_answers_in_text(clients):
     clients.reply = Reply(b"ok", headers={"Content-Type": "text/plain"})
     assert await clients.workload.call("GET", "/readyz/etcd") == {"message": "ok"}

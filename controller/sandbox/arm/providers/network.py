@@ -163,6 +163,13 @@ class Allocator:
         return text
 
 
+def availability(store: Store, vnet: Stored, address: str) -> Json:
+    holders = (each for each in vnet.properties["subnets"] if any(ip_address(address) in p for p in prefixes_of(each)))
+    subnet = next(holders, None)
+    require(subnet, "PrivateIPAddressNotInAnySubnet", f"{address} does not belong to any subnet of {vnet.id}.")
+    return {"available": address not in Allocator(store, f"{vnet.id}/subnets/{dig(subnet, 'name')}").taken}
+
+
 def properties_by_name(stored: Stored | None, collection: str) -> dict[str, Json]:
     entries = stored.properties.get(collection) or () if stored else ()
     return {entry["name"].lower(): entry["properties"] for entry in entries}

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from controller.sandbox.arm.faults import WorkloadRefusal
 from controller.sandbox.arm.wire import Json, dig
+from controller.sandbox.nodes.fake import managers
 from controller.sandbox.nodes.fake.objects import Objects, Served, has_labels, merged
 
 if TYPE_CHECKING:
@@ -86,7 +87,13 @@ def _one(objects: Objects, served: Served, at: Mapping[str, str], request: web.B
         return _failure(409, f'{served.plural} "{name}" already exists')
     if namespace and not objects.get("Namespace", namespace):
         return _failure(404, f'namespaces "{namespace}" not found')
-    new = merged(old, body) if method == "PATCH" and not applying else body
+    owners = objects.owners[served.kind, namespace, name]
+    if applying:
+        new = managers.applied(old, body, request.query.get("fieldManager", ""), owners)
+    else:
+        managers.lose_changed(old or {}, new := merged(old, body) if method == "PATCH" else body, owners)
+    if served.kind == "Deployment":
+        new["spec"] = {"replicas": 1, **new.get("spec", {})}
     stored = objects.put(served.kind, name, namespace, {**new, "apiVersion": served.version})
     if "deletionTimestamp" in stored["metadata"] and not stored["metadata"].get("finalizers"):
         objects.delete(served.kind, name, namespace)

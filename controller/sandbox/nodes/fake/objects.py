@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from controller.sandbox.arm.wire import Json, dig
+from controller.sandbox.nodes.fake.managers import Owners
 
 _BUILT_IN = {
     "v1": "Node* Namespace* PersistentVolume* Pod ConfigMap Secret Service ServiceAccount PersistentVolumeClaim Event "
@@ -50,6 +51,7 @@ class Objects:
     def __init__(self, timestamp: Callable[[], str]) -> None:
         self.timestamp = timestamp
         self._by_kind: dict[str, dict[tuple[str, str], Json]] = defaultdict(dict)
+        self.owners: dict[tuple[str, str, str], Owners] = defaultdict(dict)
         self._versions = itertools.count(1)
 
     def served(self) -> Iterator[Served]:
@@ -78,6 +80,7 @@ class Objects:
         return new
 
     def delete(self, kind: str, name: str, namespace: str = "") -> Json | None:
+        self.owners.pop((kind, namespace, name), None)
         return self._by_kind[kind].pop((namespace, name), None)
 
     def budget_against(self, pod: Json) -> str | None:

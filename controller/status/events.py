@@ -1,0 +1,58 @@
+"""What is news in a change of status, or in a write to Azure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from controller.api.status import ClusterStatus
+from controller.engine.ownership import TAG_PREFIX
+from controller.engine.plan import Action, Step
+from controller.engine.words import describe
+from controller.machines.plan import Event
+from controller.machines.state import Cause
+from controller.planning.drift import is_routine
+from controller.services.scale_sets import RUN_SHAPE
+from controller.status.result import Result
+
+
+def of_write(step: Step, cause: Cause | None, is_repair: bool) -> Event | None:
+    """None for one that only keeps our own records."""
+    label, why = step.id.label, f" ({cause.reason}: {cause.message})" if cause else ""
+    if is_routine(step):
+        return Event("TokenRotated", f"{label} has a new join token")
+    own = (f"tags[{TAG_PREFIX}", RUN_SHAPE)
+    changes = [each for each in step.changes if not (each.path.startswith(own[0]) or each.shape == own[1])]
+    if step.action is not Action.UPDATE:
+        what = f"{'Creating' if step.action is Action.CREATE else 'Deleting'} {label}"
+    elif changes:
+        what = f"Updating {label}: {describe(changes)}"
+    elif step.detail:
+        what = f"Writing {label} again, as its state is {step.detail}"
+    elif any(each.shape == RUN_SHAPE for each in step.changes):
+        what = f"Updating what new nodes of {label} are made from"
+    elif any(each.path in (f"tags[{TAG_PREFIX}owner]", f"tags[{TAG_PREFIX}*]") for each in step.changes):
+        what = f"{'Adopting' if step.changes[-1].new else 'Letting go of'} {label}"
+    else:
+        return None
+    return Event("DriftCorrected" if is_repair else f"{step.action.capitalize()}d", what + why)
+
+
+def of_status(before: ClusterStatus, after: ClusterStatus, result: Result) -> Iterator[Event]:
+    for unclaimed in set(after.unclaimed or ()).difference(before.unclaimed or ()):
+        message = f"{unclaimed} has this cluster's tags, but is not its own. It is never changed or deleted."
+        yield Event("Unclaimed", message, warning=True)
+    for warning in set(after.warnings or ()).difference(before.warnings or ()):
+        yield Event("KeysBeingDeleted" if warning == result.keys_warning else "SpecWarning", warning, warning=True)
+    first = next(iter(result.problems), None)
+    if first and first.user_must_act and _reason_if_true(before, "Stalled") != first.reason:
+        yield Event(first.reason, first.message, warning=True)
+    if after.upgrading_to and after.upgrading_to != before.upgrading_to:
+        yield Event("UpgradeStarted", f"Upgrading to {after.upgrading_to}: the control plane first, then the pools")
+    if before.upgrading_to and not after.upgrading_to:
+        yield Event("UpgradeFinished", f"Every machine runs {after.version}")
+    if _reason_if_true(after, "Ready") and not _reason_if_true(before, "Ready"):
+        yield Event("Ready", next(each.message for each in after.conditions if each.type == "Ready"))
+
+
+def _reason_if_true(status: ClusterStatus, condition: str) -> str | None:
+    return next((each.reason for each in status.conditions if (each.type, each.status) == (condition, "True")), None)
