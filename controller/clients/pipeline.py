@@ -20,7 +20,7 @@ from prometheus_client import Counter
 from yarl import URL
 
 from controller.clients.budget import Budget
-from controller.clients.replies import json_in
+from controller.clients.replies import json_in, read_body
 from controller.clients.retries import retried
 from controller.clients.settings import Endpoints
 from controller.clients.tokens import Bearer, Tokens
@@ -69,7 +69,7 @@ class _Gate(policies.AsyncHTTPPolicy[Any, Any]):
         async with self.budget.spending(method, url.path):
             try:
                 response = await self.next.send(request)
-                await (reply := response.http_response).read()
+                await read_body(reply := response.http_response)
             except (AzureError, aiohttp.ClientError, OSError, zlib.error):
                 _REQUESTS.labels(_kind_in(url), method, "none").inc()
                 with as_arm_errors():

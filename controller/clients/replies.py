@@ -128,6 +128,12 @@ def expecting(what: str) -> Iterator[None]:
         raise malformed(what) from None
 
 
+async def read_body(reply: Any) -> None:
+    """The SDK has read some already, and takes an empty one for one that it has yet to."""
+    if not reply.is_stream_consumed:
+        await reply.read()
+
+
 def json_in(content: bytes | bytearray) -> Any:
     """None if there is none."""
     try:

@@ -9,7 +9,7 @@ from azure.core.credentials import AccessTokenInfo, TokenRequestOptions
 from azure.core.credentials_async import AsyncSupportsTokenInfo
 from azure.core.pipeline import PipelineRequest, PipelineResponse, policies
 
-from controller.clients.replies import expecting
+from controller.clients.replies import expecting, read_body
 
 
 class Tokens:
@@ -39,7 +39,7 @@ class Bearer(policies.AsyncBearerTokenCredentialPolicy[Any, Any]):
 
     async def on_challenge(self, request: PipelineRequest[Any], response: PipelineResponse[Any, Any]) -> bool:
         """Has the request sent once more."""
-        await response.http_response.read()  # Frees its connection.
+        await read_body(response.http_response)  # Frees its connection.
         self.tokens.discard(request.http_request.headers["Authorization"].removeprefix("Bearer "))
         if not await super().on_challenge(request, response):
             await self.authorize_request(request, self.scope)

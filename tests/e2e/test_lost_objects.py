@@ -74,7 +74,7 @@ async def test_lost_status_is_written_again_at_once_and_reported_drift_stays_as_
 @pytest.mark.sampled
 async def test_an_edit_of_an_add_ons_config_map_is_noticed_within_a_minute(cluster):
     manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {at: %s, on: =}}"
-    await cluster.put_config_map("mine", a=manifest % "🚀")
+    await cluster.put_config_map("mine", a=manifest % r'"\U0001F680"')
     await cluster.converge(kubernetes={"addons": [{"name": "mine", "configMapName": "mine"}]}, **SMALL)
     await cluster.put_config_map("mine", a=manifest % "22:30")
     wanted = {"at": "22:30", "true": "="}
