@@ -33,7 +33,8 @@ _HINTS = {
     r"[\xa0\u2000-\u200b\u202f\u3000]": "it has a no-break or other special space; use plain ones",
     r"[\u2018\u2019\u201c\u201d]": "it has typographic quotes; use straight ones",
     r"\ufeff": "it has a byte-order mark, as from joining two files; put a line of --- before it",
-    r"^\s*//": "a comment starts with #, and JSON has none",
+    r"^\s*/[/*]": "a comment starts with #, and JSON has none",
+    r"^---\r\Z": "kubectl sees no --- in lines that end with CR alone; save it with LF or CRLF",
 }
 
 Warn = Callable[[Fault], None]
@@ -131,8 +132,8 @@ class _Reader:
             return go_yaml.Loader(document, self._repeated, self._overridden).get_single_data()
         except yaml.MarkedYAMLError as error:
             marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
-            # The parser may stumble only on the line after the one at fault.
-            lines, suspects = document.splitlines(), [*marks, marks[0] - 1]
+            # The parser may stumble only a line or two after the one at fault.
+            lines, suspects = re.split(r"(?<=\r)(?!\n)|\n", document), [*marks, marks[0] - 1, marks[0] - 2]
             hints = ((n, hint) for n in suspects if 0 <= n < len(lines) for hint in _hints(lines[n]))
             line, hint = next(hints, (marks[0], ""))
             is_too_much = error.problem in (_PAST_LIMITS, "exceeded maximum nesting depth")

@@ -81,7 +81,7 @@ def _cluster(manifests: Manifests, infrastructure: Source, options: Options, res
         spec |= machines.convert(manifests, cluster, plane, result)
         _ranges(cluster.child("spec", "clusterNetwork"), spec)
     else:
-        source.notice("", "no KubeadmControlPlane goes with it, so only the network is described")
+        source.needs_action("", "no KubeadmControlPlane goes with it, so only the network is described")
         spec |= {
             "controlPlaneEnabled": source.flag("controlPlaneEnabled"),
             "failureDomains": source.get("failureDomains", dict),
