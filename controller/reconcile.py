@@ -39,7 +39,7 @@ from controller.status.result import Result
 from controller.workload import nodes
 
 _ORPHAN_HINT = "To give up on it and leave Azure as it is, set spec.deletionPolicy to Orphan."
-_NO_FALLBACK = "\nNo accepted spec is on record to stand in for it, so nothing is repaired until it is corrected."
+_NO_FALLBACK = "\nRepair has stopped until this is fixed, as there is no earlier valid spec to fall back on."
 _KUBE_ERRORS_UNTIL_REPORTED = 3
 """One or two are everyday: a conflict, or the 403 of an API server that is still starting."""
 
@@ -109,6 +109,7 @@ class Reconciler:
         try:
             # The finalizer goes on before the first write, so without it there is nothing of ours to remove.
             if self.deleting and FINALIZER not in self.resource["metadata"].get("finalizers", ()):
+                await self.secrets.release()
                 return None
             result.paused = (
                 "spec.paused is true"
@@ -175,8 +176,8 @@ class Reconciler:
         if handling.deletion_protection:
             await self._protect_keys()
             message = (
-                "spec.deletionProtection is true, so nothing is deleted, and nothing is repaired. Set it to false to "
-                "go on. To keep the cluster, set spec.deletionPolicy to Orphan with it, then apply the resource again."
+                "spec.deletionProtection blocks the deletion, and repair has stopped. To delete the cluster, set it to "
+                "false. To keep it, set spec.deletionPolicy to Orphan in the same edit, then apply the resource again."
             )
             message = " ".join(filter(None, (self.result.keys_warning, message)))
             self.result.problem = Problem("DeletionProtected", message, user_must_act=True)
@@ -198,7 +199,9 @@ class Reconciler:
         planner = Planner(owner, (), snapshot, claims)
         last = planner.decide(group, snapshot.get(group))
         if last and last.action is Action.DELETE and not (await subscription.rights(str(group))).read_everything:
-            message = f"{group.label} stays: without the right */read, it may hold what the operator cannot see."
+            message = (
+                f"{group.label} is not deleted: without the right */read, the operator cannot see that it is empty."
+            )
             await self.management.event(self.resource, "Kept", message, warning=True)
             planner = Planner(owner, (), replace(snapshot, others=frozenset([group.child("unseen", "any")])), claims)
         if (await (await self._actions()).in_azure(planner, planner.plan())).pending:
@@ -228,7 +231,8 @@ class Reconciler:
         delay: float | None = min(2**attempts, 60)
         if isinstance(error, ArmError):
             problem = error.problem(f"Reading subscription {self.resource['spec']['subscriptionID']}", attempts)
-            delay = error.delay(attempts)
+            # Each read has been retried already.
+            delay = error.delay(attempts + 2)
         elif isinstance(error, KubeError):
             message = f"A request to the management cluster failed: {error}"
             problem = Problem("ManagementAPIFailed", message, user_must_act=error.status in (400, 403, 422))

@@ -1168,7 +1168,7 @@ spec:
                     pattern: ^[a-z0-9][A-Za-z0-9._:/@-]*[A-Za-z0-9]$
                     type: string
                   binariesURL:
-                    description: A mirror for the Kubernetes and CNI programs. docs/nodes.md gives its layout.
+                    description: A mirror for the Kubernetes and CNI binaries. docs/nodes.md gives its layout.
                     maxLength: 400
                     pattern: ^https://[A-Za-z0-9][A-Za-z0-9._~:/%+=@-]*$
                     type: string

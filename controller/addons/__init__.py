@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from controller.api.documents import read_documents
+from controller.api.documents import read_objects
 from controller.api.problems import Fault, InvalidInputError
 from controller.bootstrap.addons import built_in
 from controller.bootstrap.config import BootstrapConfig
@@ -22,6 +22,7 @@ from controller.clients.management import Key, Management
 from controller.clients.workload import WorkloadApi, WorkloadError
 from controller.engine.errors import Problem
 from controller.engine.model import dig
+from controller.engine.words import join_truncated
 from controller.machines.plan import Event
 from controller.workload.nodes import SYSTEM, config_map
 
@@ -50,6 +51,7 @@ class Addons:
     problems: list[Problem] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     _unread: set[str] = field(default_factory=set)
+    _warnings: dict[str, list[str]] = field(default_factory=dict)
     _changed: set[str] = field(default_factory=set)
     _pruned: set[str] = field(default_factory=set)
     _stored: dict[str, Entry] = field(default_factory=dict)
@@ -102,6 +104,8 @@ class Addons:
                     self.events.append(Event("AddonPruned", f"{entry.addon}: {key} was removed"))
                 del entries[key]
         self.events += [Event("AddonApplied", f"{name} was applied") for name in sorted(self._changed)]
+        for warnings in filter(None, map(self._warnings.get, self._changed)):
+            self.events.append(Event("SpecWarning", join_truncated(warnings, "; "), warning=True))
         await self._save(entries)
 
     async def _wanted(self) -> dict[str, list[Object]]:
@@ -111,7 +115,9 @@ class Addons:
                 try:
                     if (data := await self.management.config_map(Key(cluster.namespace, name))) is None:
                         raise InvalidInputError([Fault(name, "there is no such ConfigMap")])
-                    wanted[addon.name] = [each for key in sorted(data) for each in _objects(f"{name}/{key}", data[key])]
+                    read = [_objects(f"{name}/{key}", data[key]) for key in sorted(data)]
+                    wanted[addon.name] = [each for objects, _ in read for each in objects]
+                    self._warnings[addon.name] = [str(each) for _, warnings in read for each in warnings]
                 except InvalidInputError as error:
                     # What cannot be read has not been dropped.
                     self._unread.add(addon.name)
@@ -180,8 +186,10 @@ class Addons:
 
 
 @lru_cache(maxsize=32)
-def _objects(name: str, content: str) -> list[Object]:
-    objects = read_documents(BytesIO(content.encode()), name)
+def _objects(name: str, content: str) -> tuple[list[Object], list[Fault]]:
+    """With any warnings."""
+    warnings: list[Fault] = []
+    objects = read_objects(BytesIO(content.encode()), name, warnings.append, lenient=True)
     for each in objects:
         parts = (each.get("apiVersion"), each.get("kind"), dig(each, "metadata", "name"))
         namespace = dig(each, "metadata", "namespace") or "default"
@@ -189,7 +197,7 @@ def _objects(name: str, content: str) -> list[Object]:
             raise InvalidInputError([Fault(name, "each manifest needs apiVersion, kind and metadata.name")])
         if not re.fullmatch(r"([a-z0-9][a-z0-9.-]*/)?v\w+ [a-z0-9-]+", f"{parts[0]} {namespace}"):
             raise InvalidInputError([Fault(name, f"{parts[1]} {parts[2]} has a malformed apiVersion or namespace")])
-    return objects
+    return objects, warnings
 
 
 def _key(each: Object) -> str:

@@ -17,7 +17,7 @@ from controller.engine.words import clipped
 __all__ = ["read_documents"]
 
 MAX_BYTES = 1024 * 1024
-MAX_DEPTH, MAX_VALUES, MAX_CHARACTERS = 100, 100_000, 4 * MAX_BYTES
+MAX_DEPTH, MAX_VALUES, MAX_CHARACTERS = 100, 200_000, 4 * MAX_BYTES
 """Counted with every alias expanded."""
 MAX_DOCUMENTS = 5000
 _PAST_LIMITS = (
@@ -45,16 +45,20 @@ def read_documents(stream: BinaryIO, name: str) -> list[dict[str, Any]]:
     return read_objects(stream, name, lambda _: None)
 
 
-def read_objects(stream: BinaryIO, name: str, warn: Warn) -> list[dict[str, Any]]:
+def read_objects(stream: BinaryIO, name: str, warn: Warn, lenient: bool = False) -> list[dict[str, Any]]:
     """The same, for a caller that shows warnings."""
     content = stream.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InvalidInputError([Fault(name, f"is larger than the limit of {MAX_BYTES // 1024} KiB")])
-    return [item for value in read_values(content, name, warn) for item in _objects(value, name)]
+    return [item for value in read_values(content, name, warn, lenient) for item in _objects(value, name)]
 
 
-def read_values(content: bytes, name: str, warn: Warn = lambda _: None, last_wins: bool = False) -> list[Any]:
-    """One for each document. With `last_wins`, a key may be given twice."""
+def read_values(content: bytes, name: str, warn: Warn = lambda _: None, lenient: bool = False) -> list[Any]:
+    """One for each document.
+
+    `lenient` is for text inside a resource, which never meets kubectl: of a key that is given twice the last holds, as
+    in kubectl, and documents may be parted in any way that YAML has.
+    """
     try:
         text = yaml.reader.Reader(content).prefix(len(content)).rstrip("\0").lstrip("\ufeff")
     except yaml.reader.ReaderError as error:
@@ -63,7 +67,7 @@ def read_values(content: bytes, name: str, warn: Warn = lambda _: None, last_win
         else:
             why = f"is not UTF-8, or UTF-16 with a byte-order mark (at byte {error.position}); save it as UTF-8"
         raise InvalidInputError([Fault(name, why)]) from None
-    reader = _Reader(name, warn, last_wins)
+    reader = _Reader(name, warn, lenient)
     return reader.json_values(text) or list(reader.yaml_values(text))
 
 
@@ -71,7 +75,7 @@ def read_values(content: bytes, name: str, warn: Warn = lambda _: None, last_win
 class _Reader:
     name: str
     warn: Warn
-    last_wins: bool
+    lenient: bool
     first_line: int = 1
     """Of the document in hand."""
     values: int = 0
@@ -116,20 +120,28 @@ class _Reader:
 
     def yaml_values(self, text: str) -> Iterator[Any]:
         # kubectl splits the text before it parses, so each document may have a byte-order mark of its own.
-        parts = _SEPARATOR.split(text if text.endswith("\n") else f"{text}\n", MAX_DOCUMENTS)
+        text = text if text.endswith("\n") else f"{text}\n"
+        if self.lenient:
+            yield from self._yaml_values(re.sub("(?m)^\ufeff", "", text))
+            return
+        parts = _SEPARATOR.split(text, MAX_DOCUMENTS)
         if len(parts) > 2 * MAX_DOCUMENTS:
             self._refuse(self.name, f"is past the limit of {MAX_DOCUMENTS:,} documents")
         for document, after_separator in zip(parts[::2], [*parts[1::2], ""], strict=True):
-            yield self._yaml_value(document)
+            yield from self._yaml_values(document)
             self.first_line += document.count("\n")
             if after_separator.strip()[:1] not in ("", "#"):
                 self._refuse(f"{self.name}:{self.first_line}", "only a comment may follow --- on its line")
             self.first_line += 1
 
-    def _yaml_value(self, document: str) -> Any:
+    def _yaml_values(self, document: str) -> Iterator[Any]:
         try:
             self._count_yaml(document)
-            return go_yaml.Loader(document, self._repeated, self._overridden).get_single_data()
+            loader = go_yaml.Loader(document, self._repeated, self._overridden)
+            while self.lenient and loader.check_data():
+                yield loader.get_data()
+            if not self.lenient:
+                yield loader.get_single_data()
         except yaml.MarkedYAMLError as error:
             marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
             # The parser may stumble only a line or two after the one at fault.
@@ -171,7 +183,7 @@ class _Reader:
                 raise go_yaml.problem(_PAST_LIMITS, event)
 
     def _repeated(self, key: str, node: yaml.Node | None = None) -> None:
-        if not self.last_wins:
+        if not self.lenient:
             cure = "put a line of --- between two objects" if node and not node.start_mark.column else "keep one"
             self._refuse(self._place(node), f"{clipped(key, 60)} is given twice, with different values; {cure}")
 

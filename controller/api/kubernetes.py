@@ -142,7 +142,7 @@ class Kubernetes(Model):
     image_repository: ImageName | None = None
     """A mirror that holds the control plane's and the built-in add-ons' images, each under its bare name."""
     binaries_url: Url | None = None
-    """A mirror for the Kubernetes and CNI programs. docs/nodes.md gives its layout."""
+    """A mirror for the Kubernetes and CNI binaries. docs/nodes.md gives its layout."""
     oidc: Oidc | None = None
     """Lets users sign in with OpenID Connect, as with Microsoft Entra ID."""
     audit: Audit = Audit.model_construct()

@@ -111,7 +111,9 @@ def _with_protection(flags: dict[str, str]) -> dict[str, str]:
     """What kubeadm would have set. An API server does not start with a plugin that is both enabled and disabled."""
     if "NodeRestriction" not in flags.get("disable-admission-plugins", ""):
         flags = with_kept(flags, "enable-admission-plugins", "NodeRestriction")
-    return with_kept(flags, "requestheader-allowed-names", "front-proxy-client")
+    # Left empty, it allows any name already.
+    name = "requestheader-allowed-names"
+    return with_kept(flags, name, "front-proxy-client") if flags.get(name) else flags
 
 
 def _registration(config: BootstrapConfig) -> Document:

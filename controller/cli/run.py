@@ -7,7 +7,7 @@ from controller.cli.common import CommandError
 
 def run(
     default_identity: Annotated[
-        bool, typer.Option("--default-identity", help="Let clusters without identityRef use the operator's own.")
+        bool, typer.Option("--default-identity", help="Let clusters without identityRef use the pod's Azure identity.")
     ] = False,
     identity_namespace: Annotated[
         list[str] | None,

@@ -34,7 +34,7 @@ Kubeconfig = Annotated[
 
 
 def sandbox(
-    folder: Annotated[Path, typer.Option("--dir", file_okay=False, help="For its settings and logs.")],
+    folder: Annotated[Path, typer.Option("--dir", file_okay=False, help="Folder for its settings and logs.")],
     no_operator: Annotated[bool, typer.Option("--no-operator", help="Leave running the operator to you.")] = False,
     nodes: NodeTier = Nodes.FAKE,
     time_scale: TimeScale = 0.01,

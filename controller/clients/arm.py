@@ -79,11 +79,14 @@ class Subscription:
             with expecting("a list of resources"):
                 inventory = [replies.InventoryItem.checked(item) for item in inventory]
             if not all(group.contains(ResourceId(item["id"])) for item in inventory):
-                raise malformed("the list that was asked for")
+                raise malformed(f"the contents of {group.label}")
             # The inventory is a cache that lags, so the lists have the last word on their own kinds.
             items = {ResourceId(item["id"]): item for item in inventory if item["type"].lower() not in listed}
             others = frozenset(other for other in items if other.parent == group)
-            children = (Observed(k, each, items[each]) for each in items if (k := by_type.get(each.type.lower())))
+            known = ((by_type.get(item["type"].lower()), each) for each, item in items.items())
+            children = (
+                Observed(kind, each, items[each]) for kind, each in known if kind and ResourceId.parse(str(each))
+            )
             tagged = tuple(tags.received(each) for each in children if each.kind.goes_with_parent)
             snapshot = Snapshot({}, others, tagged).plus(observed for each in ([found], *lists) for observed in each)
             owners = {other: tags.plain_tags(items[other].get("tags") or {}).get(OWNER_TAG) for other in others}
@@ -121,11 +124,10 @@ class Subscription:
         with expecting("a list of resources"):
             found = [Observed(kind, ResourceId(replies.ListedResource.checked(body)["id"]), body) for body in bodies]
         # A list of role assignments includes those inherited from above.
-        found = [each for each in found if parent.contains(each.id) or not each.id.is_a(ROLE_ASSIGNMENTS)]
-        if not all(
-            ResourceId.parse(str(each.id)) and each.id.is_a(kind.type) and parent.contains(each.id) for each in found
-        ):
-            raise malformed("the list that was asked for")
+        found = [each for each in found if parent.contains(each.id) or kind.type != ROLE_ASSIGNMENTS]
+        for each in found:
+            if not (ResourceId.parse(str(each.id)) and parent.contains(each.id) and each.id.is_a(kind.type)):
+                raise malformed(f"the {kind.type} of {parent.label}")
         return list(map(tags.received, found))
 
     async def get(self, kind: Kind, resource_id: ResourceId) -> Observed | None:
@@ -143,7 +145,7 @@ class Subscription:
         with expecting("a resource"):
             body = replies.ArmResource.checked(json_in(reply.content))
         if str(body.get("id") or body.get("name")).lower().rpartition("/")[2] != resource_id.name.lower():
-            raise malformed("the resource that was asked for")
+            raise malformed(resource_id.label)
         return tags.received(Observed(kind, resource_id, body))
 
     async def with_instance_view(self, kind: Kind, resource_id: ResourceId) -> Observed | None:
@@ -303,11 +305,11 @@ async def all_of(calls: Iterable[Awaitable[Any]]) -> list[Any]:
 
 
 def _progress(reply: Any) -> Progress:
-    if reply.content.strip() not in (b"", b"null") and json_in(reply.content) is None:
-        raise malformed("JSON")
     # A Location on any other status is the resource's own address, not one to poll.
     location = reply.headers.get("Location") if reply.status_code == 202 else None
     url = reply.headers.get("Azure-AsyncOperation") or location
+    if not url and reply.content.strip() not in (b"", b"null") and json_in(reply.content) is None:
+        raise malformed("JSON")
     return Progress(done=not url, url=url, retry_after=retry_after(reply) or 0)
 
 

@@ -76,7 +76,7 @@ class Identities:
         if self.trusted and not spec.client_secret and key.namespace not in self.trusted:
             # Anyone who knew a client id could otherwise sign in as whatever trusts the operator.
             raise UnusableIdentityError(
-                f"an identity of type {spec.type} counts only in {', '.join(self.trusted)}; move {key} there"
+                f"an identity of type {spec.type} is allowed only in {', '.join(self.trusted)}; move {key} there"
             )
         allowed = spec.allowed_namespaces
         permitted = allowed and (not allowed.model_fields_set or namespace in (allowed.names or ()))

@@ -75,7 +75,7 @@ def _named_in(value: Any, field: str) -> Iterator[str]:
     if isinstance(value, list):
         yield from (each for item in value for each in _named_in(item, field))
     elif isinstance(value, dict) and field in _SECRET_REFERENCES:
-        yield f"secrets/{value['name']}"
+        yield from _named_in(value.get("name"), "secretName")
     elif isinstance(value, dict) and field not in _FREE_FORM:
         yield from (each for key, item in value.items() for each in _named_in(item, key))
     elif field in _NAMES:
@@ -102,7 +102,13 @@ class Management:
                 {"op": "test", "path": "/metadata/uid", "value": resource["metadata"]["uid"]},
                 {"op": "add", "path": "/status", "value": status},
             ]
-            await self.kube.call("PATCH", f"{_path(Key.of(resource))}/status", patch, JSON_PATCH)
+            try:
+                await self.kube.call("PATCH", f"{_path(Key.of(resource))}/status", patch, JSON_PATCH)
+            except KubeError as error:
+                # An earlier release's CRD knows fewer phases, and must not leave an old Ready standing.
+                if error.status != 422 or "phase" not in str(error) or "phase" not in status:
+                    raise
+                await self.set_status(resource, {key: value for key, value in status.items() if key != "phase"})
 
     async def event(self, resource: Object, reason: str, message: str, warning: bool = False) -> None:
         key, now = Key.of(resource), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -20,7 +20,7 @@ from prometheus_client import Counter
 from yarl import URL
 
 from controller.clients.budget import Budget
-from controller.clients.replies import json_in, read_body
+from controller.clients.replies import json_in, malformed, read_body
 from controller.clients.retries import retried
 from controller.clients.settings import Endpoints
 from controller.clients.tokens import Bearer, Tokens
@@ -79,6 +79,14 @@ class _Gate(policies.AsyncHTTPPolicy[Any, Any]):
         _count_and_log(method, url, reply, error)
         if error:
             raise error
+        # Only what is plain at a glance, so that it is retried here. Its caller parses it.
+        if (
+            method == "GET"
+            and (content := reply.content.strip())
+            and content[:1] + content[-1:] != b"{}"
+            and content != b"null"
+        ):
+            raise malformed("a JSON object")
         return response
 
 

@@ -116,7 +116,7 @@ class KubernetesList(Shape):
 
 def malformed(what: str) -> ArmError:
     """As good as no answer, so it is retried as one."""
-    return ArmError(0, "MalformedReply", f"Azure's reply was not {what}.")
+    return ArmError(0, "MalformedReply", f"Azure's reply was not {what}. If this lasts, look for a proxy in between.")
 
 
 @contextmanager

@@ -70,7 +70,9 @@ _BY_CODE = (
     # ARM's own refusals have a code.
     (UNAVAILABLE, "HTTP404"),
 )
+_ABSENT = ("ResourceNotFound", "ResourceGroupNotFound", "ParentResourceNotFound", "RoleAssignmentNotFound", "NotFound")
 _CURES = {
+    "(Linked)?AuthorizationFailed": "Grant that action to the operator's identity; see azurecluster role.",
     "RequestDisallowedByAzure": "Choose another region: spec.location cannot change, so delete this resource and "
     "apply it again. Or ask Azure support for access to the region.",
     "NoRegisteredProviderFound|InvalidResourceType|InvalidApiVersionParameter": "If this region or cloud lacks that "
@@ -88,6 +90,7 @@ class ArmError(Exception):
         self.status = status
         self.code = code
         self.message = message
+        self.request_id = request_id
         self.retry_after = retry_after
         self.cure = next((cure for codes, cure in _CURES.items() if re.fullmatch(codes, code)), "")
         self.is_final = False
@@ -107,7 +110,11 @@ class ArmError(Exception):
     @property
     def means_absent(self) -> bool:
         """A proxy, an unknown API version and a subscription that we can no longer see also give a 404."""
-        return self.status == 404 and self.code.lower().endswith("notfound") and self.code != "SubscriptionNotFound"
+        # Each resource provider has codes of its own, and gives its reply an id.
+        is_a_providers = (
+            self.request_id and self.code.lower().endswith("notfound") and self.code != "SubscriptionNotFound"
+        )
+        return self.status == 404 and bool(self.code in _ABSENT or is_a_providers)
 
     @property
     def retry_policy(self) -> RetryPolicy:

@@ -175,7 +175,7 @@ class Planner:
         resource = replace(resource, body=only(resource.body, resource.kind.borrowed_entries))
         merged = self._merge(resource, observed, record, borrowed=True)
         if merged.disputed:
-            detail = f"{describe(merged.disputed)} is not this cluster's to change; make the spec agree, or adopt it"
+            detail = f"{describe(merged.disputed)} is someone else's to change; match it in the spec, or adopt it"
             return replace(_conflict(resource, "NotOurs", detail), changes=tuple(merged.disputed))
         made_by_a_cluster = resource.kind.shared and any(":created:" in r for r in others_records(observed, self.owner))
         due = Record(record.created or made_by_a_cluster, frozenset(merged.entries))

@@ -108,7 +108,7 @@ class OperationTracker:
             self._written[step.id] = (written, _FUTILE_WRITES - 1)
             attempts = self._attempts(step.id) + 1
             what = describe(step.changes) or "its ownership record"
-            message = f"{step.id.label}: {what} does not last; look for an Azure Policy or a tool that sets it back"
+            message = f"{step.id.label}: {what} is set back after each write; look for an Azure Policy or another tool"
             retry_at = self.clock() + _OVERRIDDEN.delay(attempts)
             self.backoffs[step.id] = Backoff(Problem(_OVERRIDDEN.reason, message, True), attempts, retry_at)
         backoff = self.backoffs.get(step.id)

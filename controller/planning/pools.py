@@ -229,7 +229,7 @@ def _in_leaving_order(machines: Iterable[Machine]) -> list[Machine]:
 def _repair_held(pool: PoolView) -> Iterator[Problem]:
     waiting = [m.name for m in pool.unhealthy.values() if pool.outdated.get(m.id) != REQUESTED]
     if waiting and pool.gate.repair_held:
-        message = f"So many nodes are not ready that none is replaced: {join_truncated(waiting)}."
+        message = f"Automatic repair is paused, as too many nodes are not ready: {join_truncated(waiting)}."
         hint = f"Look for a common cause, or replace one with the annotation {names.REPLACE_ANNOTATION}."
         yield Problem("RepairHeld", f"{message} {hint}", user_must_act=True)
 

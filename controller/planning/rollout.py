@@ -72,7 +72,7 @@ class Gate:
         if cause.reason is Reason.REQUESTED:
             return None
         if unhealthy and self.repair_held:
-            return "so many nodes are not ready that none is removed"
+            return "repair is paused, as too many nodes are not ready"
         if cause.reason in _VOLUNTARY and (machine.ready or unhealthy) and self.pools_under_capacity:
             return f"waiting until these pools have all their nodes ready: {join_truncated(self.pools_under_capacity)}"
         if cause.reason in (Reason.SPEC_CHANGED, Reason.IDENTITY_CHANGED) and not self.may_roll:

@@ -45,7 +45,9 @@ def with_request(state: ClusterState, observed: ObservedState) -> tuple[ClusterS
     elif echo == asked or (recorded and echo is None):
         uid, event = recorded.replace_uid if recorded else "", None
     elif has_no_history:
-        message = f"{asked} is not replaced, as that may have been done already. To ask again, remove the annotation"
+        message = (
+            f"The request to replace {asked} is ignored: it may be an old one. To repeat it, remove the annotation"
+        )
         uid, event = "", Event("ReplaceIgnored", f"{message} {names.REPLACE_ANNOTATION}, and then set it anew.", True)
     elif target:
         uid, event = target.uid, Event("Replacing", f"{asked} is to be replaced, as asked")

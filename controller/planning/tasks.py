@@ -33,7 +33,7 @@ class Task:
             attempt, retry_at = latest.attempt + 1, latest.started + min(2 ** min(latest.attempt + 1, 10), 600)
             running = latest.running and now < latest.overdue_at
             if not running:
-                why = f"it has not ended in {TASK_TIMEOUT} s, so it is deleted" if latest.running else latest.error
+                why = f"its Run Command timed out after {TASK_TIMEOUT} s" if latest.running else latest.error
                 message = f"{self.verb} on {host.name} failed: {why}. It will be retried."
                 # The count of attempts goes with a deleted run, unless another host takes it up.
                 is_stuck = latest.running and (list(hosts) == [host] or now > latest.overdue_at + TASK_TIMEOUT)
@@ -43,7 +43,7 @@ class Task:
                 waiting = replace(plan, action=RunTask(host.id, self.verb, self.id, latest.attempt))
                 return waiting.waking(latest.overdue_at if running else retry_at, now)
         if not hosts:
-            return replace(plan, blocked_by=f"no control-plane machine is fit to run {self.verb}")
+            return replace(plan, blocked_by=f"no healthy control-plane VM can take the Run Command {self.verb}")
         host = hosts[attempt % len(hosts)]
         if overdue([host], now):
             return replace(plan, blocked_by=f"a Run Command that has not ended is being deleted from {host.name}")

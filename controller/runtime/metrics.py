@@ -10,8 +10,8 @@ from controller.status.result import Result
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
 _OF_A_CLUSTER = ["namespace", "name"]
-PASSES = Counter("azurecluster_passes", "Passes over a cluster, by how they ended.", ["result"])
-PASS_SECONDS = Histogram("azurecluster_pass_duration_seconds", "How long a pass takes.")
+PASSES = Counter("azurecluster_passes", "Reconciles of a cluster, by how they ended.", ["result"])
+PASS_SECONDS = Histogram("azurecluster_pass_duration_seconds", "How long a reconcile takes.")
 QUEUE_DEPTH = Gauge("azurecluster_queue_depth", "Clusters that wait for their turn.")
 TASKS = Gauge("azurecluster_tasks", "The asyncio tasks in the process.")
 LEADER = Gauge("azurecluster_leader", "1 in the replica that holds the Lease.")

@@ -21,7 +21,9 @@ async def protect(management: Management, cluster: Key, keys: Mapping[str, Secre
     ]
     if not held:
         return None
-    outlook = "They still serve, and go with this resource. To keep the cluster, save them first"
+    outlook = (
+        f"The finalizer {FINALIZER} keeps them in use until this resource goes. To keep the cluster, save them first"
+    )
     return f"These Secrets with the cluster's keys are being deleted: {join_truncated(held)}. {outlook}."
 
 

@@ -23,7 +23,7 @@ INITIALIZED = f"{names.DOMAIN}/initialized"
 _SOURCE = f"{names.DOMAIN}/source"
 _SIGN_INS = f"{names.DOMAIN}/sign-ins"
 """On the CA's Secret: which of the SSH key and the Windows password were made for the machines."""
-_INSTEAD = {"ssh": "spec.ssh.publicKeys", "windows": "spec.windows.passwordRef"}
+_INSTEAD = {"ssh": "spec.ssh.publicKeys, which replaces the machines", "windows": "spec.windows.passwordRef"}
 _TYPE = "cluster.x-k8s.io/secret"
 _FIELDS = {"ca": "ca", "etcd": "etcdCA", "proxy": "frontProxyCA", pki.SERVICE_ACCOUNT: "serviceAccount"}
 _ALL = ("kubeconfig", "ssh", "windows", pki.ENCRYPTION, *reversed(_FIELDS))
@@ -182,8 +182,8 @@ class SecretStore:
     def _require_sign_ins(self, cluster: Cluster) -> None:
         made = self.secrets["ca"].annotations.get(_SIGN_INS, "").split(",") if self.in_use else ()
         for suffix in (each for each in _sign_ins(cluster) if each in made and each not in self.secrets):
-            message = f"The Secret {self.key.name}-{suffix} is missing, and a new one would open no machine."
-            raise StallError("SecretsMissing", f"{message} Restore it, or give your own in {_INSTEAD[suffix]}.")
+            message = f"The Secret {self.key.name}-{suffix} is missing, and the machines would not accept a new one."
+            raise StallError("SecretsMissing", f"{message} Restore it, or set {_INSTEAD[suffix]}.")
 
     async def _password(self, cluster: Cluster, files: Mapping[tuple[str, str], bytes]) -> str:
         if not any(pool.is_windows for pool in cluster.spec.node_pools):

@@ -123,7 +123,8 @@ def _phase(result: Result, before: ClusterStatus, deleting: bool, ready: Conditi
         return "Deleting"
     if ready == "True" or (ready == "Unknown" and before.ready_generation == generation):
         return "Running"
-    if not before.ready_generation:
+    is_lost = any(problem.reason in _API_IS_DOWN and problem.user_must_act for problem in result.problems)
+    if not (before.ready_generation or is_lost or before.ready_spec):
         return "Provisioning"
     if any(problem.reason in _API_IS_DOWN for problem in result.problems):
         return "Unavailable"

@@ -29,9 +29,9 @@ def of_write(step: Step, cause: Cause | None, is_repair: bool) -> Event | None:
     elif step.detail:
         what = f"Writing {label} again, as its state is {step.detail}"
     elif any(each.shape == RUN_SHAPE for each in step.changes):
-        what = f"Updating what new nodes of {label} are made from"
+        what = f"Updating the template for new nodes of {label}"
     elif any(each.path in (f"tags[{TAG_PREFIX}owner]", f"tags[{TAG_PREFIX}*]") for each in step.changes):
-        what = f"{'Adopting' if step.changes[-1].new else 'Letting go of'} {label}"
+        what = f"{'Adopting' if step.changes[-1].new else 'Removing our ownership tags from'} {label}"
     else:
         return None
     return Event("DriftCorrected" if is_repair else f"{step.action.capitalize()}d", what + why)

@@ -175,7 +175,7 @@ async def test_what_is_deleted_comes_back_but_a_lost_control_plane_is_reported(c
 
     azure.remove(azure.group())
     await cluster.one_pass()
-    await cluster.stalled("ControlPlaneLost", "is never initialised twice")
+    await cluster.stalled("ControlPlaneLost", "never makes an empty cluster")
     await cluster.condition("LoadBalancersReady")
     await cluster.condition("VirtualNetworkReady")
     assert not azure.all("vm") + azure.all("vmss")

@@ -181,7 +181,7 @@ async def test_an_identity_that_rests_on_the_operators_pod_counts_only_where_it_
     await operator.start("--identity-namespace=azurecluster-system")
     await identity(type="WorkloadIdentity")
     await own_cluster.apply("network-only", identityRef={"name": "team", "namespace": cluster.namespace})
-    await own_cluster.stalled("IdentityUnusable", "counts only in azurecluster-system")
+    await own_cluster.stalled("IdentityUnusable", "is allowed only in azurecluster-system")
     assert not azure.calls
     await identity("its own secret")
     await own_cluster.ready()

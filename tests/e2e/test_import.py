@@ -23,7 +23,7 @@ async def reaches_ready(cluster, sandbox, content):
     manifests = [patched(each, placed) for each in manifests]
     await sandbox.kubectl("apply", "-f-", stdin="\n".join(map(json.dumps, manifests)))
     if "move it to azurecluster-system" in notices:
-        await cluster.stalled("IdentityUnusable", "counts only in azurecluster-system")
+        await cluster.stalled("IdentityUnusable", "is allowed only in azurecluster-system")
         moved = {"namespace": "azurecluster-system", "name": cluster.namespace}
         identity = next(each for each in manifests if each["kind"] == "AzureClusterIdentity")
         changed = (patched(identity, {"metadata": moved}), patched(manifests[-1], {"spec": {"identityRef": moved}}))

@@ -3,6 +3,7 @@
 import pytest
 
 from controller.clients.kube import JSON_PATCH
+from controller.clients.management import Management
 from tests.support.examples import pool
 from tests.support.waiting import until
 
@@ -31,6 +32,15 @@ async def test_a_protected_clusters_keys_last_as_long_as_it_does(cluster, azure,
     await cluster.gone()
     assert not any([await cluster.secret(suffix) for suffix in KEYS])
     assert bool(azure.all("vm")) == (policy == "Orphan")
+
+
+@pytest.mark.sampled
+async def test_a_phase_that_an_older_crd_lacks_does_not_hold_back_the_rest_of_status(cluster):
+    await cluster.apply(paused=True)
+    status = await cluster.wait(bool)
+    await Management(cluster.kube).set_status(cluster.last, status | {"phase": "FromALaterRelease", "reason": "New"})
+    status = await cluster.status()
+    assert (status.get("phase"), status["reason"]) == (None, "New")
 
 
 @pytest.mark.sampled

@@ -183,7 +183,7 @@ async def test_a_tag_from_policy_causes_no_writes(cluster, azure):
 async def test_a_policy_that_rewrites_our_value_is_reported_not_fought(cluster, azure):
     azure.fault(Policy, "demo-node-nsg$", set_tags={"team": "theirs"})
     await cluster.apply("network-only", additionalTags={"team": "ours"})
-    assert 'tags[team]: "theirs" -> "ours" does not last' in await cluster.stalled("Overridden")
+    assert 'tags[team]: "theirs" -> "ours" is set back after each write' in await cluster.stalled("Overridden")
     await cluster.condition("VirtualNetworkReady")
     for _ in range(10):
         await cluster.one_pass()

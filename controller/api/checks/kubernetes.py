@@ -59,7 +59,7 @@ def storage(cluster: Cluster) -> Iterator[Fault]:
 
 def _is_audit_policy(text: str) -> bool:
     try:
-        policy: dict[str, object] = next(filter(None, read_values(text.encode(), "policy", last_wins=True)), {})
+        policy: dict[str, object] = next(filter(None, read_values(text.encode(), "policy", lenient=True)), {})
         return bool((policy["apiVersion"], policy["kind"]) == ("audit.k8s.io/v1", "Policy") and policy["rules"])
     except (InvalidInputError, TypeError, KeyError):
         return False

@@ -57,7 +57,7 @@ def report_lost(plane: ControlPlaneView) -> Intent | None:
         return None
     message = (
         f"Every control-plane machine is gone{', and the data with them' * plane.local_etcd}. "
-        "The cluster is never initialised twice. To start afresh, delete this resource and apply it again."
+        "The operator never makes an empty cluster in its place. For one, delete this resource and apply it again."
     )
     return _intent(plane, _unchanged(plane), Problem("ControlPlaneLost", message, user_must_act=True))
 
@@ -232,7 +232,7 @@ def _no_name_free(plane: ControlPlaneView, plans: list[MachinePlan]) -> Iterator
     number, _ = standby_needed(plane)
     if number and not plans:
         message = (
-            "No name is free for a new control-plane machine, as a VM or NIC that is not this cluster's has one; "
+            "No name is free for a new control-plane machine: a VM or NIC that is not this cluster's has taken it, and "
             "status.unclaimed lists it. Delete it, or move it to another resource group."
         )
         yield Problem("NotOurs", message, user_must_act=True)

@@ -25,7 +25,9 @@ def follow_members(plane: ControlPlaneView) -> Iterator[MachinePlan]:
         elif not machine.ready:
             plan = health.unhealthy(machine, health.lost_at(machine, plane.deadlines), plane.now)
             if plane.why_lost(machine) and len(plane.in_state("member")) > 1 and not plane.may_leave(machine):
-                message = f"{machine.name} is not ready, and too few others are for etcd to keep quorum without it."
+                message = (
+                    f"{machine.name} is not ready, but removing it would cost etcd its quorum. Recover a member first."
+                )
                 plan = replace(plan.held("etcd would lose quorum"), problem=Problem("RepairHeld", message, True))
             yield plan
 

@@ -13,6 +13,7 @@ from controller.sandbox.arm import hardware, images, subscriptions, tags
 from controller.sandbox.arm.cloud import Cloud
 from controller.sandbox.arm.cores import usages
 from controller.sandbox.arm.faults import Paging, RetiredSizes, Role
+from controller.sandbox.arm.providers.directory import RoleAssignments, inherited_owner
 from controller.sandbox.arm.providers.network import availability
 from controller.sandbox.arm.providers.vaults import Vaults
 from controller.sandbox.arm.sizes import SIZES, resource_skus
@@ -144,6 +145,8 @@ def _in_group(cloud: Cloud, request: Request) -> Reply:
 def _list(cloud: Cloud, request: Request, container: str) -> Reply:
     provider = cloud.provider(request.path)
     views = [cloud.view(stored) for stored in cloud.store.under(container, provider.type)]
+    if provider.type == RoleAssignments.type:
+        views.append(inherited_owner(container))
     if request.query.get("$expand", "").lower() != "instanceview":
         for view in views:
             view.get("properties", {}).pop("instanceView", None)

@@ -17,6 +17,12 @@ from tests.support.examples import example, pool
 from tests.support.node_data import custom_data, files_of, kubeadm_documents
 
 CRI = "io.containerd.grpc.v1.cri"
+THE_USERS = (
+    "/etc/containerd/certs.d/a/hosts.toml",
+    "/var/lib/kubelet/credential-provider-config.yaml",
+    "/etc/kubernetes/manifests/cloud-controller-manager.yaml",
+    "/etc/kubernetes/my-admin.conf",
+)
 
 
 def first_machine(**changes):
@@ -38,7 +44,7 @@ def first_machine(**changes):
             "enable-admission-plugins",
             "A",
         ),
-        ({"requestheader-allowed-names": ""}, "requestheader-allowed-names", "front-proxy-client"),
+        ({"requestheader-allowed-names": "mine"}, "requestheader-allowed-names", "mine,front-proxy-client"),
     ],
 )
 def test_a_list_flag_keeps_what_kubeadm_protects_with(stated, name, value):
@@ -95,4 +101,4 @@ def test_every_path_that_the_node_writes_is_refused_with_a_cure():
             found = error.faults
         assert [each.path for each in found] == ["spec.controlPlane.files[0].path"], path
     assert node_files.cure_for("/Program Files/containerd/config.toml", True) == "use containerdConfig"
-    assert not any(node_files.cure_for(path, False) for path in ("/etc/containerd/certs.d/a/hosts.toml", "/etc/a.conf"))
+    assert not any(node_files.cure_for(path, False) for path in THE_USERS)

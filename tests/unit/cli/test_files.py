@@ -73,6 +73,11 @@ def test_a_message_names_the_cause(content, message):
     assert message in answer(content)
 
 
+@pytest.mark.parametrize("text", ["%YAML 1.1\n---\na: 1", "--- {a: 1}", "--- !!map\ra: 1\r", "---\n\ufeffa: 2\na: 1"])
+def test_text_inside_a_resource_may_be_any_yaml_as_the_first_release_allowed(text):
+    assert read_objects(BytesIO(text.encode()), "f", print, lenient=True) == [{"a": 1}]
+
+
 def test_a_key_that_a_later_merge_overrides_is_read_as_kubectl_does_with_a_warning():
     content, warnings = b"a: &a {count: 2}\nb: {count: 9, <<: *a}\nc: {<<: *a, count: 9}", []
     (document,) = read_objects(BytesIO(content), "f", warnings.append)

@@ -257,5 +257,18 @@ def test_an_error_of_any_shape_keeps_its_words(body, text):
     assert str(ArmError.from_body(502, body)) == text
 
 
+@pytest.mark.parametrize(
+    ("code", "request_id", "absent"),
+    [
+        ("ResourceNotFound", "", True),
+        ("VaultNotFound", "a", True),
+        ("RouteNotFound", "", False),
+        ("HTTP404", "a", False),
+    ],
+)
+def test_only_azures_own_not_found_means_absence(code, request_id, absent):
+    assert ArmError(404, code, "", request_id).means_absent == absent
+
+
 def test_a_role_assignment_that_exists_is_looked_for_again_soon():
     assert ArmError(409, "RoleAssignmentExists", "It exists.").retry_policy.reason == "AzureBusy"

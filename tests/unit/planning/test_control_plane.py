@@ -152,7 +152,7 @@ def test_each_machines_next_step(case):
 @pytest.mark.parametrize(
     ("view", "reason", "words"),
     [
-        (plane("member: gone", ":standby", api_answers=False), "ControlPlaneLost", "never initialised twice"),
+        (plane("member: gone", ":standby", api_answers=False), "ControlPlaneLost", "never makes an empty cluster"),
         (
             plane("member: nodeless stopped", "member: nodeless stopped", "member: nodeless", api_answers=False),
             "ControlPlaneStopped",

@@ -58,5 +58,13 @@ class RoleAssignments(Provider):
         fill(properties, createdOn=now())["updatedOn"] = now()
 
 
+def inherited_owner(scope: str) -> Json:
+    """Every subscription has an Owner, whose assignment a list at any scope inside it shows."""
+    root, name = subscription_of(scope), "0d0d0d0d-0000-4000-8000-000000000000"
+    role = f"{root}/providers/Microsoft.Authorization/roleDefinitions/8e3af657-a8ff-443c-a75c-2fe8c4bcb635"
+    properties = {"scope": root, "principalId": name, "principalType": "User", "roleDefinitionId": role}
+    return {"id": f"{root}/providers/{RoleAssignments.type}/{name}", "name": name, "properties": properties}
+
+
 def _grant(assignment: Stored) -> list[str]:
     return [assignment.properties[key].lower() for key in ("scope", "principalId", "roleDefinitionId")]
