@@ -138,7 +138,7 @@ class _Reader:
         try:
             self._count_yaml(document)
             loader = go_yaml.Loader(document, self._repeated, self._overridden)
-            while self.lenient and loader.check_data():
+            while self.lenient and loader.check_data():  # type: ignore[no-untyped-call]
                 yield loader.get_data()
             if not self.lenient:
                 yield loader.get_single_data()
