@@ -179,7 +179,7 @@ class Reconciler:
                 "spec.deletionProtection blocks the deletion, and repair has stopped. To delete the cluster, set it to "
                 "false. To keep it, set spec.deletionPolicy to Orphan in the same edit, then apply the resource again."
             )
-            message = " ".join(filter(None, (self.result.keys_warning, message)))
+            message = " ".join(filter(None, (message, self.result.keys_warning)))
             self.result.problem = Problem("DeletionProtected", message, user_must_act=True)
             return False
         if handling.deletion_policy == "Orphan":

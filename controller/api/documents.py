@@ -165,6 +165,9 @@ class _Reader:
                 message = f"Kubernetes knows no tag {tag[:40]}; put a value that starts with ! in quotes"
                 raise go_yaml.problem(message, event)
             if isinstance(event, yaml.ScalarEvent):
+                if event.implicit[0] and re.fullmatch("0[0-7]{2,9}", event.value) and not self.lenient:
+                    why = f"{event.value} is read as the octal number {int(event.value, 8)}"
+                    self.warn(Fault(self._place(event), f"{why}; if that is not meant, drop the 0 or add quotes"))
                 sizes[event.anchor] = (1, len(event.value), 0)
                 self.values, self.characters = self.values + 1, self.characters + len(event.value)
             elif isinstance(event, yaml.AliasEvent):
@@ -191,7 +194,7 @@ class _Reader:
         why = "kubectl lets the << after it win, and kustomize does not; put << first"
         self.warn(Fault(self._place(node), f"{clipped(key, 60)} is ignored: {why}"))
 
-    def _place(self, node: yaml.Node | None) -> str:
+    def _place(self, node: Any) -> str:
         return f"{self.name}:{self.first_line + node.start_mark.line}" if node else self.name
 
     def _refuse(self, place: str, message: str) -> NoReturn:

@@ -8,6 +8,7 @@ from typing import Any
 
 from controller.api.base import API_VERSION, DNS_LABEL, GROUP, LABEL_KEY, LABEL_RULE, LABEL_VALUE
 from controller.api.problems import UNEXPANDED, Fault, not_text, unknown_field
+from controller.api.spec import ClusterSpec
 from controller.engine.words import clipped, nearest
 
 KINDS = ("AzureCluster", "AzureClusterIdentity")
@@ -41,7 +42,9 @@ def faults(document: dict[str, Any]) -> Iterator[Fault]:
     if document["apiVersion"] != API_VERSION:
         advice = "; for CAPZ's manifests, see azurecluster import" if "x-k8s.io" in document["apiVersion"] else ""
         yield Fault("apiVersion", f"must be {API_VERSION}{advice}")
-    yield from (Fault(key, unknown_field(key, _FIELDS)) for key in document if key not in _FIELDS)
+    of_spec = {field.alias for field in ClusterSpec.model_fields.values()}
+    for key in (each for each in document if each not in _FIELDS):
+        yield Fault(key, "unknown field here; indent it under spec" if key in of_spec else unknown_field(key, _FIELDS))
     if not isinstance(metadata := document.get("metadata"), dict):
         yield from [Fault("metadata", "is required, as a map of fields")] if kind != "AzureCluster" else ()
         return

@@ -53,7 +53,8 @@ def read_resources(filename: str, namespace: str = "default") -> Resources:
         if len(faults) > MOST_FAULTS:
             break
         if found := list(metadata.type_faults(document)):
-            faults += [f"{filename}: object {number}: {fault}" for fault in found]
+            advice = "; for an aks-engine definition, see azurecluster import" if "properties" in document else ""
+            faults += [f"{filename}: object {number}: {fault}{advice}" for fault in found]
         if found or not metadata.is_meant_for_us(document):
             continue
         name = clipped(f"{document['kind']}/{dig(document, 'metadata', 'name') or '(no name)'}", 100)

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import logging
 import os
 import time
 from collections import Counter
@@ -62,6 +63,8 @@ def plan(
     found = read_resources(filename, namespace)
     if not found.clusters:
         raise CommandError(f"{filename}: holds no AzureCluster")
+    # A failed read is retried, and one that goes on failing is reported below.
+    logging.getLogger("controller").addHandler(logging.NullHandler())
     forecasts = asyncio.run(_forecasts(found, delete, str(principal_id) if principal_id else None))
     if output is Format.JSON:
         print(json.dumps([_as_json(entry) for forecast in forecasts for entry in forecast.entries], indent=2))
@@ -86,6 +89,12 @@ async def _forecasts(found: Resources, delete: bool, principal: str | None) -> l
     async def forecast_of(cluster: Cluster, prefix: str) -> Forecast | None:
         subscription = await azure.subscription(Login(at_terminal=True), cluster.spec)
         known = set(filter(None, map(ResourceId.parse, found.elsewhere[cluster.owner])))
+        if delete and cluster.spec.deletion_protection:
+            complain(
+                f"{prefix}warning: spec.deletionProtection blocks the deletion; set it to false to see what would go"
+            )
+        elif delete and cluster.spec.deletion_policy == "Orphan":
+            complain(f"{prefix}warning: spec.deletionPolicy is Orphan, so the cluster would go on running in Azure")
         if delete:
             return await forecast.of_deleting(subscription, cluster, known, time.time())
         check = Check(subscription, principal, may_be_operator=bool(os.environ.get("AZURE_CLIENT_ID")))

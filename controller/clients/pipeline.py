@@ -26,6 +26,7 @@ from controller.clients.settings import Endpoints
 from controller.clients.tokens import Bearer, Tokens
 from controller.clients.versions import type_in, version_of
 from controller.engine.errors import THROTTLED, ArmError
+from controller.engine.words import clipped
 
 _REQUESTS = Counter("azurecluster_arm_requests", "Requests to Azure Resource Manager.", ["kind", "method", "code"])
 _THROTTLED = Counter("azurecluster_arm_throttled", "Requests that Azure refused for their rate.", ["subscription"])
@@ -80,13 +81,10 @@ class _Gate(policies.AsyncHTTPPolicy[Any, Any]):
         if error:
             raise error
         # Only what is plain at a glance, so that it is retried here. Its caller parses it.
-        if (
-            method == "GET"
-            and (content := reply.content.strip())
-            and content[:1] + content[-1:] != b"{}"
-            and content != b"null"
-        ):
-            raise malformed("a JSON object")
+        content = reply.content.strip()
+        if method == "GET" and content[:1] + content[-1:] not in (b"", b"{}", b"[]") and content != b"null":
+            kind = clipped(reply.headers.get("Content-Type", "no stated type"), 60)
+            raise malformed(f"whole JSON (GET {url.path}: {reply.status_code}, {kind})")
         return response
 
 

@@ -18,7 +18,7 @@ _UNSAFE = {
     r"feature-gates": "most gates are gone after a few versions; add back those that this one has",
     r"admission-control": "use --enable-admission-plugins",
     r"cloud-(config|provider)|configure-cloud-routes|route-reconciliation-period": SET_UP_BY_US,
-    r"requestheader-.*|hostname-override|node-ip|(healthz-)?(bind-)?address|(root|cert)-dir": SET_BY_US,
+    r"requestheader-.*|hostname-override|node-ip|(healthz-)?(bind-)?address|(root|cert)-dir|audit-log-path": SET_BY_US,
     r"protect-kernel-defaults|.*-cgroups?|cgroup-root": "it depends on how the old image was set up",
     r"rotate-server-certificates": "nothing here approves kubelets' serving certificates, so kubectl logs would fail",
 }

@@ -15,7 +15,9 @@ ALWAYS_ON = "this is always on"
 ISSUED = "kubeadm issues it from the CA"
 OLD_OBJECTS = "it describes the old objects"
 OFF_HERE_TOO = "it is off here too"
-_HARMLESS = (SET_BY_US, SET_UP_BY_US, ALWAYS_ON, ISSUED, OLD_OBJECTS, OFF_HERE_TOO)
+SAID_ELSEWHERE = "another field says the same"
+_HARMLESS = (SET_BY_US, SET_UP_BY_US, ALWAYS_ON, ISSUED, OLD_OBJECTS, OFF_HERE_TOO, SAID_ELSEWHERE)
+NO_POD_SECURITY = "PodSecurityPolicy is gone, so no pod is restricted until you use Pod Security admission"
 
 
 class Rank(IntEnum):
@@ -39,7 +41,8 @@ class Notice(Fault):
 
 
 def left_out(path: str, why: str) -> Notice:
-    return Notice(path, f"not carried over: {why}", Rank.NO_EFFECT if why in _HARMLESS else Rank.CHANGED)
+    rank = Rank.ACTION if why == NO_POD_SECURITY else Rank.NO_EFFECT if why in _HARMLESS else Rank.CHANGED
+    return Notice(path, f"not carried over: {why}", rank)
 
 
 def report(notices: Iterable[Fault]) -> Iterator[str]:

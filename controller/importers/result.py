@@ -55,6 +55,7 @@ class Imported:
 def given_or(value: str | None, flag: str, stand_in: str, notices: list[Fault]) -> str:
     if not value:
         message = f"the input does not say, so {stand_in} stands in; give {flag}, or edit the output"
+        message += ". That region is closed to new tenants" if stand_in == "westeurope" else ""
         notices.append(Fault(flag, message))
     return value or stand_in
 

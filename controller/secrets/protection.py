@@ -21,9 +21,7 @@ async def protect(management: Management, cluster: Key, keys: Mapping[str, Secre
     ]
     if not held:
         return None
-    outlook = (
-        f"The finalizer {FINALIZER} keeps them in use until this resource goes. To keep the cluster, save them first"
-    )
+    outlook = f"They work until this resource goes. Save each, remove its finalizer {FINALIZER}, and apply it again"
     return f"These Secrets with the cluster's keys are being deleted: {join_truncated(held)}. {outlook}."
 
 

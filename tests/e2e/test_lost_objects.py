@@ -25,8 +25,9 @@ async def test_a_protected_clusters_keys_last_as_long_as_it_does(cluster, azure,
     assert "keys are being deleted: demo-ssh" in status["warnings"][0]
     assert await cluster.events("KeysBeingDeleted")
 
+    assert "deletionProtection blocks the deletion" in (await cluster.plan("--delete"))[1]
     await cluster.start_deleting()
-    assert "save them first" in await cluster.stalled("DeletionProtected")
+    assert "Save each" in await cluster.stalled("DeletionProtected")
     assert all([await cluster.secret(suffix) for suffix in KEYS])
     await cluster.apply(deletionProtection=False, deletionPolicy=policy)
     await cluster.gone()

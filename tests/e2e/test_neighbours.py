@@ -35,7 +35,7 @@ async def test_each_clash_with_a_cluster_in_the_same_subnet_is_named_before_any_
         assert "frontendIPs: 172.24.0.100 is in use" in said
         assert "spec.kubernetes.podCIDRs: shared-routes has other routes" in said
         assert "shared-nsg also serves another cluster" in said
-    assert (status, azure.writes()) == (1, [])
+    assert (status, azure.writes(), "could not be checked" in planned) == (1, [], False)
 
 
 async def test_a_default_address_avoids_those_in_use_and_then_never_moves(cluster, azure):

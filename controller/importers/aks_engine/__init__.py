@@ -3,6 +3,7 @@
 import re
 
 from controller.api.clouds import PUBLIC, STACK_HUB, cloud_of
+from controller.api.problems import Fault
 from controller.importers.aks_engine import addons, machines, network, settings
 from controller.importers.aks_engine.definition import Definition
 from controller.importers.aks_engine.reasons import REASONS
@@ -53,6 +54,7 @@ def convert(document: Json, options: Options) -> Imported:
     }
     addons.convert(definition, spec)
     root.explain_rest(REASONS)
+    notices.append(Fault("spec.identityRef", "add one, unless the operator runs with --default-identity"))
     result.add_cluster({"name": name}, spec, _OPTIONAL)
     return result
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from controller.importers.notices import SAID_ELSEWHERE
 from controller.importers.result import Imported, supported_version
 from controller.importers.source import Source
 
@@ -43,7 +44,7 @@ class Definition:
         if not orchestrator.peek("orchestratorVersion"):
             return supported_version(orchestrator, "orchestratorRelease", orchestrator.text("orchestratorRelease"))
         if orchestrator.peek("orchestratorRelease"):
-            orchestrator.leave_out("orchestratorRelease", "orchestratorVersion says the same")
+            orchestrator.leave_out("orchestratorRelease", SAID_ELSEWHERE)
         return supported_version(orchestrator, "orchestratorVersion", orchestrator.text("orchestratorVersion"))
 
     @cached_property

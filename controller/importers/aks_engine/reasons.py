@@ -1,6 +1,6 @@
 """Why a field or an add-on is not carried over, and what to use instead. Each goes by a pattern of its name."""
 
-from controller.importers.notices import ALWAYS_ON, ISSUED, SET_BY_US, SET_UP_BY_US
+from controller.importers.notices import ALWAYS_ON, ISSUED, NO_POD_SECURITY, SET_BY_US, SET_UP_BY_US
 
 _COMMANDS = "use preKubeadmCommands or postKubeadmCommands"
 REASONS = {
@@ -20,7 +20,7 @@ REASONS = {
     ),
     r".*URL.*|.*URI": "downloads are Kubernetes' own; for a mirror, use kubernetes.binariesURL or windows",
     r"enable(Rbac|AggregatedAPIs|SecureKubelet)|useCloudControllerManager": ALWAYS_ON,
-    r"enablePodSecurityPolicy|podSecurityPolicyConfig": "PodSecurityPolicy is gone; use Pod Security admission",
+    r"enablePodSecurityPolicy|podSecurityPolicyConfig": NO_POD_SECURITY,
     r"(apiServer|client|kubeConfig|etcd\w+?)(Certificates?|PrivateKeys?)": ISSUED,
     r"etcdEncryptionKey": "a new key is made, as the new cluster starts empty",
     r"customCloudProfile": "a Hub's endpoint is the operator's setting AZURECLUSTER_STACK_ENDPOINT",
@@ -51,7 +51,7 @@ ADDONS = {
     r"tiller": "Helm 3 and later need no server",
     r"rescheduler": "pod priority and preemption do this now",
     r"kube-dns": "CoreDNS is built in",
-    r"pod-security-policy": "PodSecurityPolicy is gone; use Pod Security admission",
+    r"pod-security-policy": NO_POD_SECURITY,
     r"aad-pod-identity": "it is archived; use Microsoft Entra Workload ID",
     r".*-flexvolume": "FlexVolume is gone; install the CSI driver",
     r"kubernetes-dashboard": "it is archived; Headlamp is its successor",

@@ -12,7 +12,7 @@ spec:
       - { name: teams, configMapName: teams }
   controlPlane:
     count: 3
-    vmSize: Standard_D2s_v5
+    vmSize: Standard_D2ds_v6
   nodePools:
-    - { name: system, count: 2, vmSize: Standard_D2s_v5 }
-    - { name: apps, count: 2, vmSize: Standard_D4s_v5 }
+    - { name: system, count: 2, vmSize: Standard_D2ds_v6 }
+    - { name: apps, count: 2, vmSize: Standard_D4ds_v6 }

@@ -60,6 +60,9 @@ def answer(content, *command):
         (QUICKSTART.replace("count: 3", f"count: {'1' * 5000}"), "spec.controlPlane.count: must be 1, 3 or 5"),
         (QUICKSTART.encode("utf-16-le"), "is not UTF-8, or UTF-16 with a byte-order mark"),
         (f"# café\n{QUICKSTART}".encode("cp1252"), "save it as UTF-8"),
+        (QUICKSTART.replace("count: 1", "count: 010"), "010 is read as the octal number 8"),
+        (f"{QUICKSTART}paused: true\n", "indent it under spec"),
+        (json.dumps(DEFINITION), "see azurecluster import"),
         ('// saved\n{\n"kind": "a"}', "-:1: is not valid YAML: a comment starts with #"),
         (f"{QUICKSTART}---\n{QUICKSTART}".replace("\n", "\r"), "end with CR alone"),
         (r'{"kind": "\ud83d"}', "half of a"),
@@ -67,7 +70,7 @@ def answer(content, *command):
         (f"{QUICKSTART}  failureDomains: {{'1': {{controlplane: true}}}}\n", "did you mean controlPlane?"),
         (f"{QUICKSTART}  additionalTags: {{a: Y}}\n", "YAML reads this as true, not as text; put it in quotes"),
     ],
-    ids=range(26),
+    ids=range(29),
 )
 def test_a_message_names_the_cause(content, message):
     assert message in answer(content)

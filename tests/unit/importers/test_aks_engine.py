@@ -241,6 +241,7 @@ def test_what_is_dead_or_unknown_gets_a_notice_that_names_it():
         "Helm 3",
         ".wholly: not",
         "has no key",
+        "spec.identityRef: add one",
     ):
         assert words in notices
 
