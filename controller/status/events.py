@@ -25,7 +25,7 @@ def of_write(step: Step, cause: Cause | None, is_repair: bool) -> Event | None:
     if step.action is not Action.UPDATE:
         what = f"{'Creating' if step.action is Action.CREATE else 'Deleting'} {label}"
     elif changes:
-        what = f"Updating {label}: {describe(changes)}"
+        what = f"{label} {describe(changes)}"
     elif step.detail:
         what = f"Writing {label} again, as its state is {step.detail}"
     elif any(each.shape == RUN_SHAPE for each in step.changes):

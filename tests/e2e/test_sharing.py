@@ -180,13 +180,16 @@ async def test_a_tag_from_policy_causes_no_writes(cluster, azure):
     assert azure.get(azure.id("vmss", "demo-workers"))["tags"]["costCenter"] == "42"
 
 
-async def test_a_policy_that_rewrites_our_value_is_reported_not_fought(cluster, azure):
+async def test_a_policy_that_rewrites_our_value_is_reported_not_fought(own_cluster, operator, azure):
+    cluster = own_cluster
+    await operator.start("--default-identity", "--resync=0.2")
     azure.fault(Policy, "demo-node-nsg$", set_tags={"team": "theirs"})
     await cluster.apply("network-only", additionalTags={"team": "ours"})
     assert 'tags[team]: "theirs" -> "ours" is set back after each write' in await cluster.stalled("Overridden")
     await cluster.condition("VirtualNetworkReady")
-    for _ in range(10):
-        await cluster.one_pass()
+    reads = len(azure.reads())
+    # Ten reconciles or more. One that is asked for would rightly try again.
+    await until(lambda: len(azure.reads()) > reads + 160)
     assert len(azure.writes("demo-node-nsg$")) <= 3
     await cluster.converge(additionalTags={"team": "theirs"})
 

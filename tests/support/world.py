@@ -16,6 +16,7 @@ from controller.engine.ids import ResourceId
 from controller.engine.merge import merge
 from controller.engine.model import AtLeast, Observed, Snapshot
 from controller.engine.ownership import OWNER_TAG
+from controller.engine.plan import Planner
 from controller.machines import plan as actions
 from controller.machines.catalog import ASSUMED
 from controller.machines.machine import TASK_TIMEOUT
@@ -247,7 +248,7 @@ class World:
             assert len(instances()) <= most, "the surge is past its bound"
 
     def _write_status(self):
-        plan = ClusterPlan(self.plan, (), None, {}, frozenset(), (), frozenset())
+        plan = ClusterPlan(self.plan, (), Planner("", (), self.observed.azure), {}, frozenset(), (), frozenset())
         result = Result(observed=self.observed, plan=plan, saved=self.plan.state, outcome=Outcome())
         status = self.resource["status"] = next_status(self.resource, result, self.now)
         if self.observed.workload and not result.settled:
