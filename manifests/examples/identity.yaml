@@ -1,10 +1,10 @@
 # Signs in as an application that trusts the operator's service account. No secret is stored.
-# The shipped Deployment accepts this type only from azurecluster-system, so put the identity there, and name that
-# namespace in the identityRef of clusters elsewhere.
+# The shipped Deployment accepts this type only from azurecluster-system.
 apiVersion: infrastructure.azurecluster.dev/v1beta1
 kind: AzureClusterIdentity
 metadata:
   name: platform
+  namespace: azurecluster-system
 spec:
   type: WorkloadIdentity
   tenantID: 11111111-1111-4111-8111-111111111111
@@ -20,6 +20,7 @@ spec:
   subscriptionID: 00000000-0000-0000-0000-000000000000
   identityRef:
     name: platform
+    namespace: azurecluster-system
   kubernetes:
     version: 1.34.3
   controlPlane:

@@ -16,7 +16,9 @@ from tests.support.waiting import until
 @pytest.mark.sampled("quickstart", "stack-hub")
 async def test_every_example_converges_rests_and_leaves_nothing(cluster, azure, kube, name):
     for identity in (d for d in documents(name) if d["kind"] == "AzureClusterIdentity"):
-        await kube.call("POST", f"{API}/namespaces/{cluster.namespace}/azureclusteridentities", identity)
+        await kube.call(
+            "POST", f"{API}/namespaces/{identity['metadata']['namespace']}/azureclusteridentities", identity
+        )
     before = make_hub(azure)
     if name == "adopt":
         make_adoptable(azure)
