@@ -138,10 +138,8 @@ class Addons:
         await self._save(entries)
 
     async def _wanted(self, config: BootstrapConfig) -> dict[str, list[Object]]:
-        cluster, wanted = (
-            config.cluster,
-            {name: list(map(labelled, objects)) for name, objects in built_in(config).items()},
-        )
+        cluster = config.cluster
+        wanted = {name: list(map(labelled, objects)) for name, objects in built_in(config).items()}
         for index, addon in enumerate(cluster.kubernetes.addons):
             if addon.enabled and (name := addon.config_map_name):
                 try:
