@@ -152,7 +152,7 @@ def _path_of(kind: Kind) -> str:
 
 def _key_of(resource_id: str) -> str:
     """Its group's id, as one string for all lists."""
-    return sys.intern("/".join(resource_id.lower().split("/", 5)[:5]))
+    return sys.intern(str(ResourceId(resource_id).group).lower())
 
 
 def _by_group(page: list[Body]) -> dict[str, list[Body]]:

@@ -55,7 +55,8 @@ class SecretStore:
     has_backup: bool = False
     in_use: dict[str, set[str]] = field(default_factory=dict)
     _loaded: bool = False
-    _admins: dict[bytes, pki.KeyPair | None] = field(default_factory=dict, repr=False)
+    _parsed_admin: tuple[bytes, pki.KeyPair | None] = field(default=(b"", None), repr=False)
+    """With the kubeconfig that it came from."""
 
     async def load(self, with_backup: bool = False) -> None:
         """A refused edit may have dropped spec.backup from the resource, and not from the spec in force."""
@@ -210,9 +211,9 @@ class SecretStore:
 
     @property
     def _admin(self) -> pki.KeyPair | None:
-        if self._kubeconfig not in self._admins:
-            self._admins[self._kubeconfig] = kubeconfig.admin_in(self._kubeconfig)
-        return self._admins[self._kubeconfig]
+        if self._parsed_admin[0] != self._kubeconfig:
+            self._parsed_admin = self._kubeconfig, kubeconfig.admin_in(self._kubeconfig)
+        return self._parsed_admin[1]
 
     async def save_keyring(self, ring: Keyring) -> bool:
         """Whether it has changed."""

@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 import socket
+from abc import ABC, abstractmethod
 from base64 import b64decode
 from collections.abc import Awaitable, Coroutine
 from contextlib import suppress
@@ -31,7 +32,7 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 SETTINGS_FILE, CLOUD_CONFIG_FILE = "/etc/azurecluster/settings", "/etc/kubernetes/azure.json"
 
 
-class Tier(Guests):
+class Tier(Guests, ABC):
     least_patience = 0.05
     blobs: Blobs
     """The sandbox sets it."""
@@ -45,12 +46,12 @@ class Tier(Guests):
         self._turn = itertools.count()
         self.company_ca = KeyPair.issue("company")
 
+    @abstractmethod
     def answers(self, machine: Stored, port: int) -> bool:
         """Whether its API server is ready on this port."""
-        raise NotImplementedError
 
-    async def connect(self, machine: Stored, port: int) -> socket.socket:
-        raise NotImplementedError
+    @abstractmethod
+    async def connect(self, machine: Stored, port: int) -> socket.socket: ...
 
     async def start(self) -> None:
         """Raises `SandboxError` where this tier cannot run."""
