@@ -12,7 +12,7 @@ from tests.support.backups import backed_up, fails, succeeds, uids
 from tests.support.cluster import condition
 from tests.support.examples import pool
 from tests.support.maintenance import NEW, OLD, ONE, closed, held, up_to_date
-from tests.support.monitoring import metric
+from tests.support.monitoring import metric, risen
 
 ON_VMS = {"availabilityProfile": "AvailabilitySet"}
 MAINTAIN_NOW = "azurecluster.dev/maintain-now"
@@ -92,12 +92,9 @@ async def test_a_window_holds_a_change_but_neither_repair_nor_scaling_until_it_i
     status = await held(cluster, "OutsideWindow", "3 machines are to be replaced")
     assert (azure.writes(), status["version"], status["targetVersion"]) == ([], OLD, NEW)
     assert (status["nodes"]["upToDate"], status["phase"], "upgradingTo" in status) == (0, "Running", False)
-    assert await metric(sandbox, operator.url, "azurecluster_outdated_nodes", **labels) == 3
-    assert (
-        0
-        < time.time() - await metric(sandbox, operator.url, "azurecluster_held_since_timestamp_seconds", **labels)
-        < 99
-    )
+    assert await risen(sandbox, operator.url, "azurecluster_outdated_nodes", **labels) == 3
+    since = await risen(sandbox, operator.url, "azurecluster_held_since_timestamp_seconds", **labels)
+    assert 0 < time.time() - since < 99
     (row,) = json.loads((await cluster.command("status", "-o", "json"))[1])
     assert row == labels | {
         "ready": True,
@@ -161,7 +158,7 @@ async def test_a_pause_takes_back_a_replacement_whose_drain_is_blocked(own_clust
     await workload.protect(2)
     await cluster.apply(nodePools=[pool(labels={"a": "b"}, **kind)])
     await cluster.condition("Ready", "False", "DrainBlocked")
-    assert await metric(sandbox, operator.url, "azurecluster_blocked_drain_since_timestamp_seconds") > time.time() - 99
+    assert await risen(sandbox, operator.url, "azurecluster_blocked_drain_since_timestamp_seconds") > time.time() - 99
 
     paused = pool(labels={"a": "b"}, rollout={"paused": True, "maxSurge": "100%"}, **kind)
     await cluster.apply(nodePools=[paused])
