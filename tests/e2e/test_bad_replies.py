@@ -7,7 +7,7 @@ import pytest
 from controller.sandbox.arm.faults import Flaky, OtherReply
 from tests.support.cluster import condition
 from tests.support.examples import pool
-from tests.support.monitoring import families
+from tests.support.monitoring import metric
 from tests.support.waiting import until
 
 SMALL = {"controlPlane": {"count": 1}, "nodePools": [pool(count=1)]}
@@ -50,8 +50,7 @@ async def test_a_cluster_is_built_and_deleted_while_one_call_in_five_fails(clust
 
 async def test_an_empty_reply_is_a_reply(cluster, azure, sandbox, shared_operator):
     async def counted(code):
-        samples = (s for family in await families(sandbox, shared_operator) for s in family.samples)
-        return sum(s.value for s in samples if s.name.endswith("arm_requests_total") and s.labels["code"] == code)
+        return await metric(sandbox, shared_operator, "azurecluster_arm_requests_total", code=code)
 
     await cluster.converge("network-only")
     unanswered = await counted("none")
